@@ -1,0 +1,79 @@
+// Package policies turns YAML into defaulted, validated and compiled policies that keep their source positions.
+package policies
+
+import (
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/cel"
+)
+
+// Phase tells the validating kinds from the mutating ones. Each phase has names of its own.
+type Phase string
+
+const (
+	Validating Phase = "Validating"
+	Mutating   Phase = "Mutating"
+)
+
+// Set is valid policies and their bindings, in any order. Names are unique within a kind.
+type Set struct {
+	Policies []*Policy
+	Bindings []*Binding
+}
+
+// Policy is a ValidatingAdmissionPolicy or a MutatingAdmissionPolicy. It is immutable.
+type Policy struct {
+	Phase         Phase
+	Name          string
+	Annotations   map[string]string
+	Match         *admissionregistrationv1.MatchResources
+	ParamKind     *admissionregistrationv1.ParamKind
+	FailurePolicy admissionregistrationv1.FailurePolicyType
+	Conditions    []Condition
+	Variables     []cel.Variable
+
+	// Only when validating.
+	Validations      []Validation
+	AuditAnnotations []AuditAnnotation
+
+	// Only when mutating.
+	Mutations          []Mutation
+	ReinvocationPolicy admissionregistrationv1.ReinvocationPolicyType
+}
+
+// Condition is one of a policy's matchConditions.
+type Condition struct {
+	Name       string
+	Expression *cel.Expression
+}
+
+// Validation is one check of a validating policy.
+type Validation struct {
+	Expression        *cel.Expression
+	MessageExpression *cel.Expression // nil when not given
+	Message           string
+	Reason            metav1.StatusReason // empty when not given
+}
+
+// AuditAnnotation is a value that a validating policy adds to the audit log.
+type AuditAnnotation struct {
+	Key   string
+	Value *cel.Expression
+}
+
+// Mutation is one change of a mutating policy.
+type Mutation struct {
+	PatchType  admissionregistrationv1.PatchType
+	Expression *cel.Expression
+}
+
+// Binding puts the policy of the same phase named PolicyName into effect. It is immutable.
+type Binding struct {
+	Phase      Phase
+	Name       string
+	PolicyName string
+	Match      *admissionregistrationv1.MatchResources // nil when the binding narrows nothing
+	ParamRef   *admissionregistrationv1.ParamRef
+	Actions    []admissionregistrationv1.ValidationAction // only when validating
+}
