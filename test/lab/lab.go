@@ -1,0 +1,173 @@
+// Package lab runs a real etcd and kube-apiserver on loopback, for tests and for trying celgate by hand.
+// There is no controller manager, scheduler or kubelet: objects are admitted and stored, and nothing acts on them.
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+)
+
+// pluginsOff need a controller manager, or add fields that no offline tool could know.
+const pluginsOff = "ServiceAccount,DefaultTolerationSeconds,Priority,RuntimeClass,StorageObjectInUseProtection"
+
+const startTimeout = 3 * time.Minute
+
+// Options changes how a cluster starts. The zero value suits most tests.
+type Options struct {
+	// APIServerFlags come after the lab's own flags.
+	APIServerFlags []string
+}
+
+// Cluster is a running control plane with RBAC and MutatingAdmissionPolicy on.
+// Stop and RestartAPIServer must not be called concurrently.
+type Cluster struct {
+	// Config and the file at Kubeconfig authenticate as "admin", in system:masters.
+	Config     *rest.Config
+	Kubeconfig string
+	// Folder holds the data, etcd.log and kube-apiserver.log until Stop.
+	Folder string
+	// Certificate and Key are kube-apiserver's own PEM pair for 127.0.0.1, which a test's webhook may borrow.
+	// Certificate is its own CA bundle.
+	Certificate, Key []byte
+
+	assets          string
+	apiServerFlags  []string
+	etcd, apiServer *process
+}
+
+// Start returns a cluster that is ready for requests. ctx bounds only the start; the cluster runs until Stop.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	assets, err := Assets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := os.MkdirTemp("", "celgate-lab-")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Folder: folder, assets: assets}
+	if err := c.start(ctx, options); err != nil {
+		c.Stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+// RestartAPIServer kills kube-apiserver and waits for a new one, with the same address, credentials and data.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	c.apiServer.kill()
+	return c.startAPIServer(ctx)
+}
+
+// Stop ends the processes and removes Folder.
+func (c *Cluster) Stop() {
+	c.apiServer.kill()
+	c.etcd.kill()
+	_ = os.RemoveAll(c.Folder) // A leftover temporary folder harms nothing.
+}
+
+func (c *Cluster) start(ctx context.Context, options Options) error {
+	ports, err := FreePorts(3)
+	if err != nil {
+		return err
+	}
+	port := strconv.Itoa(ports[0])
+	store, peer := fmt.Sprintf("http://127.0.0.1:%d", ports[1]), fmt.Sprintf("http://127.0.0.1:%d", ports[2])
+	if err := c.writeCredentials("https://127.0.0.1:" + port); err != nil {
+		return err
+	}
+	c.etcd, err = startProcess(c.Folder, filepath.Join(c.assets, "etcd"),
+		"--data-dir="+c.path("etcd"),
+		"--listen-client-urls="+store,
+		"--advertise-client-urls="+store,
+		"--listen-peer-urls="+peer,
+		"--unsafe-no-fsync",
+	)
+	if err != nil {
+		return err
+	}
+	c.apiServerFlags = append([]string{
+		"--etcd-servers=" + store,
+		"--bind-address=127.0.0.1",
+		"--secure-port=" + port,
+		"--advertise-address=127.0.0.1",
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.0.0.0/16",
+		"--tls-cert-file=" + c.path("tls.crt"),
+		"--tls-private-key-file=" + c.path("tls.key"),
+		"--token-auth-file=" + c.path("tokens"),
+		"--service-account-key-file=" + c.path("tls.key"),
+		"--service-account-signing-key-file=" + c.path("tls.key"),
+		"--service-account-issuer=https://127.0.0.1",
+		"--authorization-mode=RBAC",
+		"--allow-privileged",
+		"--disable-admission-plugins=" + pluginsOff,
+		"--feature-gates=MutatingAdmissionPolicy=true",
+		"--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+	}, options.APIServerFlags...)
+	return c.startAPIServer(ctx)
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context) error {
+	client, err := corev1client.NewForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	c.apiServer, err = startProcess(c.Folder, filepath.Join(c.assets, "kube-apiserver"), c.apiServerFlags...)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for {
+		err := ready(ctx, client.RESTClient())
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-c.etcd.exited:
+			return c.etcd.failure()
+		case <-c.apiServer.exited:
+			return c.apiServer.failure()
+		case <-ctx.Done():
+			return fmt.Errorf("kube-apiserver is not ready: %w; its log ends:\n%s", err, c.apiServer.logTail())
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// ready also asks for the default namespace, which can appear a moment after /readyz passes.
+func ready(ctx context.Context, client rest.Interface) error {
+	for _, path := range []string{"/readyz", "/api/v1/namespaces/default"} {
+		if err := client.Get().AbsPath(path).MaxRetries(0).Do(ctx).Error(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) path(name string) string {
+	return filepath.Join(c.Folder, name)
+}
+
+// FreePorts returns n different loopback ports that were free a moment ago.
+func FreePorts(n int) ([]int, error) {
+	ports := make([]int, n)
+	for i := range ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close() // Held until all are chosen, so that none repeats.
+		ports[i] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports, nil
+}
