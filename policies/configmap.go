@@ -1,0 +1,106 @@
+package policies
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Label, with the value "true", marks a ConfigMap of policies.
+const Label = "celgate.dev/policy"
+
+func (m manifest) isConfigMap() bool { return m.typeName == typeName{"v1", "ConfigMap"} }
+
+// isPolicyConfigMap counts a label that lacks its quotes, so that decoding gets to report it.
+func (m manifest) isPolicyConfigMap() bool {
+	label := m.Get("metadata", "labels", Label)
+	return m.isConfigMap() && label != nil && (label.Scalar == "true" || label.Scalar == true)
+}
+
+func (r reader) policyConfigMap(m manifest, into *contents) {
+	var cm corev1.ConfigMap
+	problems, decoded := m.decode(m.json(), &cm)
+	if decoded {
+		problems = append(problems, validateConfigMap(&cm)...)
+	}
+	into.entries = append(into.entries, m.entry())
+	into.faults = append(into.faults, m.place(problems...)...)
+	r.inConfigMap = true
+	m.readKeys(&cm, r.text, into)
+}
+
+// readKeys reads the text under each key of cm, which is m decoded, and maps its places into m's document.
+func (m manifest) readKeys(cm *corev1.ConfigMap, read func(text string) contents, into *contents) {
+	if data := m.Get("data"); data != nil {
+		for _, key := range data.Fields {
+			offsets := key.Value.Offsets()
+			text, _ := key.Value.Scalar.(string)
+			into.include(read(text), func(offset int) int { return offsets[offset] })
+		}
+	}
+	if data := m.Get("binaryData"); data != nil {
+		for _, key := range data.Fields {
+			// Base64 has no place to point at but its start.
+			f := readFile(Source{Data: cm.BinaryData[key.Key]}, read)
+			into.include(f.contents, func(int) int { return key.Value.Offset })
+		}
+	}
+}
+
+func validateConfigMap(cm *corev1.ConfigMap) []problem {
+	var v validator
+	meta := cm.ObjectMeta
+	meta.Namespace = cmp.Or(meta.Namespace, "default")
+	meta.ManagedFields = nil
+	v.add(apivalidation.ValidateObjectMeta(&meta, true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))...)
+	size := 0
+	for key, value := range cm.Data {
+		size += len(value)
+		v.configMapKey(field.NewPath("data"), key)
+		if _, both := cm.BinaryData[key]; both {
+			v.add(field.Invalid(field.NewPath("data").Key(key), key, "duplicate of key present in binaryData"))
+		}
+	}
+	for key, value := range cm.BinaryData {
+		size += len(value)
+		v.configMapKey(field.NewPath("binaryData"), key)
+	}
+	if size > corev1.MaxSecretSize {
+		v.add(field.TooLong(field.NewPath("data"), "", corev1.MaxSecretSize))
+	}
+	return v.problems
+}
+
+func (v *validator) configMapKey(path *field.Path, key string) {
+	for _, detail := range validation.IsConfigMapKey(key) {
+		v.problems = append(v.problems, problem{Error: field.Invalid(path.Key(key), key, detail), atKey: true})
+	}
+}
+
+// warnOfMissingLabel notices a ConfigMap whose policies would never be enforced.
+func (m manifest) warnOfMissingLabel() []fault {
+	data := m.Get("data")
+	if !m.isConfigMap() || data == nil {
+		return nil
+	}
+	for _, key := range data.Fields {
+		if text, _ := key.Value.Scalar.(string); holdsPolicy(text) {
+			path := field.NewPath("metadata", "labels").Key(Label)
+			message := fmt.Sprintf(`key %q holds policies, but they are ignored unless the ConfigMap has the label %s: "true"`, key.Key, Label)
+			return m.place(problem{Error: field.Required(path, ""), message: message, warning: true})
+		}
+	}
+	return nil
+}
+
+func holdsPolicy(text string) (found bool) {
+	if strings.Contains(text, "AdmissionPolicy") {
+		readText(text, func(m manifest, _ *contents) { found = found || admissionKinds[m.kind].isPolicy })
+	}
+	return found
+}

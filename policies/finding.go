@@ -1,0 +1,54 @@
+package policies
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Severity is Error for what would be refused, and Warning for advice.
+type Severity string
+
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Position is a place in a Source. Lines and columns count from 1, and columns count characters.
+type Position struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+// Finding is something wrong at one place.
+type Finding struct {
+	Position
+	Severity Severity `json:"severity"`
+	// Field is a path within the object, and empty when the text could not be read as an object.
+	Field      string          `json:"field"`
+	Type       field.ErrorType `json:"type"`
+	Message    string          `json:"message"`
+	SourceLine string          `json:"-"`
+}
+
+func (f Finding) String() string {
+	if f.Field == "" {
+		return fmt.Sprintf("%s: %s: %s", f.Position, f.Severity, f.Message)
+	}
+	return fmt.Sprintf("%s: %s: %s: %s", f.Position, f.Severity, f.Field, f.Message)
+}
+
+// joinErrors has a line for each finding that is an error, and is nil when none is.
+func joinErrors(findings []Finding) error {
+	var errs []error
+	for _, f := range findings {
+		if f.Severity == Error {
+			errs = append(errs, errors.New(f.String()))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,119 @@
+package policies
+
+import (
+	"crypto/sha256"
+
+	"github.com/celgate/celgate/policies/yamldoc"
+)
+
+// Loader loads sources. Used again, it works only on the documents whose text has changed, and returns
+// the same pointers for the others. The zero value is ready; it is not for concurrent use.
+type Loader struct {
+	// Stored compiles as for policies that were accepted earlier: with the newest CEL libraries.
+	Stored bool
+	// Old makes an update of each object that it has an earlier version of.
+	Old *Old
+
+	results map[cacheKey]cached
+}
+
+// Loaded is all that the sources hold. Its Set has the valid policies and bindings, even beside errors.
+type Loaded struct {
+	Set
+	// Objects are the documents of all other kinds, such as params, Namespaces and CRDs.
+	Objects []Object
+	// Findings are in the order of the sources, then of their text.
+	Findings []Finding
+	// Checked counts the policies, bindings and webhook configurations, valid or not.
+	Checked int
+}
+
+// Err lists the findings that are errors. It is nil when there are none.
+func (l *Loaded) Err() error { return joinErrors(l.Findings) }
+
+// Load reads, defaults, validates and compiles. Whatever is wrong becomes a Finding.
+func (l *Loader) Load(sources []Source) *Loaded {
+	results := &cache{previous: l.results, current: make(map[cacheKey]cached, len(l.results))}
+	files := make([]*file, len(sources))
+	for i, source := range sources {
+		r := reader{cache: results, stored: l.Stored, old: l.Old, inConfigMap: source.InConfigMap}
+		files[i] = readFile(source, r.text)
+	}
+	l.results = results.current
+
+	refuseRepeatedNames(files)
+	loaded := &Loaded{}
+	for _, f := range files {
+		loaded.add(f)
+	}
+	return loaded
+}
+
+func (l *Loaded) add(f *file) {
+	for _, e := range f.entries {
+		if e.isAdmissionKind() {
+			l.Checked++
+		}
+		switch {
+		case e.policy != nil:
+			l.Policies = append(l.Policies, e.policy)
+		case e.binding != nil:
+			l.Bindings = append(l.Bindings, e.binding)
+		case e.content != nil:
+			l.Objects = append(l.Objects, Object{Content: e.content, Position: f.position(e.offset)})
+		}
+	}
+	l.Findings = append(l.Findings, f.findings()...)
+}
+
+// reader finds the contents of one source, or of one key of a ConfigMap within it.
+type reader struct {
+	cache               *cache
+	stored, inConfigMap bool
+	old                 *Old
+}
+
+func (r reader) key(level cacheLevel, data []byte) cacheKey {
+	return cacheKey{level: level, digest: sha256.Sum256(data), inConfigMap: r.inConfigMap, stored: r.stored, old: r.old}
+}
+
+func (r reader) text(text string) contents {
+	return remember(r.cache, r.key(wholeText, []byte(text)), func() contents { return readDocuments(text, r.document) })
+}
+
+func (r reader) document(text string) contents {
+	return remember(r.cache, r.key(oneDocument, []byte(text)), func() contents { return readManifests(text, r.manifest) })
+}
+
+func (r reader) manifest(m manifest, into *contents) {
+	if err := m.checkKind(r.inConfigMap); err != nil {
+		into.faults = append(into.faults, m.place(problem{Error: err})...)
+		return
+	}
+	switch {
+	case m.identity().isAdmissionKind():
+		r.admissionObject(m, into)
+	case m.isPolicyConfigMap():
+		r.policyConfigMap(m, into)
+	default:
+		into.faults = append(into.faults, m.warnOfMissingLabel()...)
+		addPlainObject(m, into)
+	}
+}
+
+// admissionObject remembers by value, so that an item of a List is not checked again when its neighbour changes.
+func (r reader) admissionObject(m manifest, into *contents) {
+	encoded := m.json()
+	result := remember(r.cache, r.key(oneObject, encoded), func() checked { return check(m, encoded, r.stored, r.old) })
+	e := m.entry()
+	e.policy, e.binding = result.policy, result.binding
+	into.entries = append(into.entries, e)
+	into.faults = append(into.faults, m.place(result.problems...)...)
+}
+
+func readDocuments(text string, read func(document string) contents) (all contents) {
+	for _, document := range yamldoc.Split(text) {
+		all.include(read(document.Text), func(offset int) int { return document.Offset + offset })
+	}
+	return all
+}

@@ -1,0 +1,52 @@
+package policies
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// refuseRepeatedNames keeps the first object of each name and makes errors of the others.
+// Manifests that no policy can read, such as sample Pods, may repeat a name.
+func refuseRepeatedNames(files []*file) {
+	type place struct {
+		file   *file
+		offset int
+	}
+	readable := readableKinds(files)
+	first := map[identity]place{}
+	for _, f := range files {
+		entries := f.entries
+		f.entries = make([]entry, 0, len(entries)) // the cache keeps the original
+		for _, e := range entries {
+			earlier, repeated := first[e.identity]
+			if !repeated {
+				first[e.identity] = place{f, e.nameOffset}
+			}
+			ignored := e.content != nil && !readable[schema.GroupKind{Group: e.group, Kind: e.kind}]
+			if !repeated || ignored || e.name == "" {
+				f.entries = append(f.entries, e)
+				continue
+			}
+			message := fmt.Sprintf("%s %q is already defined at %s", e.kind, e.name, earlier.file.position(earlier.offset))
+			f.faults = append(f.faults, fault{e.nameOffset, Error, "metadata.name", field.ErrorTypeDuplicate, message})
+		}
+	}
+}
+
+// readableKinds are the kinds whose objects can change a policy's answer.
+func readableKinds(files []*file) map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{
+		{Kind: "Namespace"}: true,
+		{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: true,
+	}
+	for _, f := range files {
+		for _, e := range f.entries {
+			if e.policy != nil && e.policy.ParamKind != nil {
+				kinds[schema.FromAPIVersionAndKind(e.policy.ParamKind.APIVersion, e.policy.ParamKind.Kind).GroupKind()] = true
+			}
+		}
+	}
+	return kinds
+}

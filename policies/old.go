@@ -1,0 +1,49 @@
+package policies
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Old is the objects that a cluster already stores. It is immutable.
+type Old struct {
+	objects map[identity]runtime.Object
+}
+
+// ReadOld reads earlier versions of objects, for Loader.Old. They need not be valid, only readable.
+func ReadOld(sources []Source) (*Old, error) {
+	old := &Old{objects: map[identity]runtime.Object{}}
+	var findings []Finding
+	for _, source := range sources {
+		findings = append(findings, readFile(source, old.read).findings()...)
+	}
+	if err := joinErrors(slices.DeleteFunc(findings, func(f Finding) bool { return f.Field != "" })); err != nil {
+		return nil, err
+	}
+	return old, nil
+}
+
+func (o *Old) read(text string) contents {
+	return readText(text, func(m manifest, into *contents) {
+		if m.isPolicyConfigMap() {
+			var cm corev1.ConfigMap
+			m.decode(m.json(), &cm)
+			m.readKeys(&cm, o.read, into)
+		} else if m.identity().isAdmissionKind() {
+			object := admissionKinds[m.kind].empty.DeepCopyObject()
+			if _, decoded := m.decode(m.json(), object); decoded {
+				o.objects[m.identity()] = object
+			}
+		}
+	})
+}
+
+// find returns nil when there is no earlier version.
+func (o *Old) find(id identity) runtime.Object {
+	if o == nil || id.name == "" {
+		return nil
+	}
+	return o.objects[id]
+}

@@ -1,0 +1,95 @@
+package policies
+
+import (
+	"cmp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/policies/yamldoc"
+)
+
+// problem is kube-apiserver's error, with what helps to show it in a file.
+type problem struct {
+	*field.Error
+	// message replaces a text that would be long or unclear beside the source line.
+	message string
+	// at is the path to point at, where the error's own is inexact.
+	at      *field.Path
+	atKey   bool
+	warning bool
+	// issues are the places within an expression.
+	issues []cel.Issue
+}
+
+// place finds where in the manifest's document each problem is.
+func (m manifest) place(problems ...problem) (faults []fault) {
+	for _, p := range problems {
+		f := fault{severity: Error, field: p.Field, errorType: p.Type, message: p.message}
+		if f.message == "" {
+			f.message = p.ErrorBody()
+		}
+		if p.warning {
+			f.severity = Warning
+		}
+		path := p.Field
+		if p.at != nil {
+			path = p.at.String()
+		}
+		found, whole := m.Find(path)
+		if len(p.issues) > 0 {
+			faults = append(faults, placeIssues(f, p.issues, found.Value)...)
+			continue
+		}
+		f.offset = found.Offset
+		if whole && !p.atKey {
+			f.offset = offsetOfValue(found, p.BadValue)
+		}
+		faults = append(faults, f)
+	}
+	return faults
+}
+
+// offsetOfValue points at a scalar, but at the key of a collection, which may begin lines later.
+func offsetOfValue(found yamldoc.Field, bad any) int {
+	if found.Value.Scalar != nil {
+		return found.Value.Offset
+	}
+	// An error about a label names the map, and gives the key or value at fault.
+	if text, ok := bad.(string); ok {
+		for _, f := range found.Value.Fields {
+			if f.Key == text {
+				return f.Offset
+			}
+			if f.Value.Scalar == text {
+				return f.Value.Offset
+			}
+		}
+	}
+	return found.Offset
+}
+
+func placeIssues(f fault, issues []cel.Issue, expression *yamldoc.Node) (faults []fault) {
+	source, _ := expression.Scalar.(string)
+	offsets := expression.Offsets()
+	for _, issue := range issues {
+		f.offset = offsets[offsetOfIssue(source, issue)]
+		f.message = "compilation failed: " + strings.TrimSuffix(issue.Message, " (in container '')")
+		faults = append(faults, f)
+	}
+	return faults
+}
+
+func offsetOfIssue(source string, issue cel.Issue) int {
+	line, column := 1, 1
+	for offset, r := range source {
+		if cmp.Or(line-issue.Line, column-issue.Column) >= 0 {
+			return offset
+		}
+		if column++; r == '\n' {
+			line, column = line+1, 1
+		}
+	}
+	return len(source)
+}

@@ -1,0 +1,92 @@
+package yamldoc
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Error is a reason why a document cannot be read.
+type Error struct {
+	Offset  int
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Duplicate is a key that its mapping already has. The later value is kept.
+type Duplicate struct {
+	Path   *field.Path
+	Key    string
+	Offset int
+}
+
+// Parse reads one document. An empty one gives a nil root.
+func Parse(text string) (root *Node, duplicates []Duplicate, err *Error) {
+	t := tree{text: text}
+	// YAML parsers refuse some JSON, such as an escaped surrogate pair.
+	if opensWithBrace(text) && json.Valid([]byte(text)) {
+		root, err = t.parseJSON()
+	} else {
+		root, err = t.parseYAML()
+	}
+	if err != nil || root == nil || root.Kind == Scalar && root.Scalar == nil {
+		return nil, nil, err
+	}
+	return root, t.duplicates, nil
+}
+
+// tree is what the YAML and JSON parsers share while they build a document's nodes.
+type tree struct {
+	text       string
+	duplicates []Duplicate
+}
+
+func (t *tree) node(kind Kind, offset int) *Node {
+	return &Node{Kind: kind, Offset: offset, text: t.text}
+}
+
+// mapping builds a Node in which each key occurs once.
+type mapping struct {
+	*Node
+	tree    *tree
+	path    *field.Path
+	index   map[string]int
+	written map[string]bool
+}
+
+func (t *tree) mapping(offset int, path *field.Path) mapping {
+	return mapping{t.node(Mapping, offset), t, path, map[string]int{}, map[string]bool{}}
+}
+
+// write adds a field that the mapping spells out, as opposed to one that it merges in.
+func (m mapping) write(f Field) {
+	if m.written[f.Key] {
+		m.tree.duplicates = append(m.tree.duplicates, Duplicate{m.path.Child(f.Key), f.Key, f.Offset})
+	}
+	m.written[f.Key] = true
+	m.set(f)
+}
+
+func (m mapping) set(f Field) {
+	if i, ok := m.index[f.Key]; ok {
+		m.Fields[i] = f
+		return
+	}
+	m.index[f.Key] = len(m.Fields)
+	m.Fields = append(m.Fields, f)
+}
+
+// number gives a float the type it has once kubectl has sent it as JSON, where 1.0 is written 1.
+func number(value float64) any {
+	if whole, err := strconv.ParseInt(strconv.FormatFloat(value, 'f', -1, 64), 10, 64); err == nil {
+		return whole
+	}
+	return value
+}
+
+func errorAt(offset int, format string, args ...any) *Error {
+	return &Error{Offset: offset, Message: fmt.Sprintf(format, args...)}
+}
