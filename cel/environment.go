@@ -21,6 +21,8 @@ import (
 	"k8s.io/apiserver/pkg/cel/mutation"
 )
 
+const variablesTypeName = "kubernetes.variables"
+
 // dialect says which of the optional names an expression may use.
 type dialect struct {
 	variables, params, authorizer, patches, stored bool
@@ -45,7 +47,7 @@ func checkerFor(d dialect) (*checker, error) {
 }
 
 func newChecker(d dialect) (*checker, error) {
-	c := &checker{variables: apiservercel.NewObjectType("kubernetes.variables", map[string]*apiservercel.DeclField{})}
+	c := &checker{variables: apiservercel.NewObjectType(variablesTypeName, map[string]*apiservercel.DeclField{})}
 	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(c.declarations(d)...)
 	if err != nil {
 		return nil, fmt.Errorf("building the CEL environment: %w", err)

@@ -2,7 +2,12 @@ package cel
 
 import (
 	celgo "github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/lazy"
 )
 
 // program builds what kube-apiserver would run: cel-go's interpreter with exact cost tracking.
@@ -14,4 +19,84 @@ func (c *checker) program(source string, variables []Variable) (celgo.Program, e
 	c.turn.Lock() // planning looks up the fields of `variables`
 	defer c.turn.Unlock()
 	return c.env.Program(checked, celgo.InterruptCheckFrequency(celconfig.CheckFrequency))
+}
+
+// RunTracked is Run on cel-go's interpreter alone: exact by definition, and many times slower.
+func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Outcome, error) {
+	f.results, f.spent = f.results[:0], 0
+	for finished, p := range programs {
+		run, start := &trackedRun{frame: f, scope: p.scope}, len(f.results)
+		for _, e := range p.expressions {
+			var v ref.Val
+			if e != nil {
+				v = run.evaluate(e)
+			}
+			if err := f.ctx.Err(); err != nil {
+				return Outcome{}, err
+			}
+			if f.spent > budget {
+				return Outcome{f.results[:start], finished, f.spent}, nil
+			}
+			f.results = append(f.results, v)
+		}
+	}
+	return Outcome{f.results, len(programs), f.spent}, nil
+}
+
+// trackedRun is the activation of one program. Each program pays for its variables afresh.
+type trackedRun struct {
+	frame     *Frame
+	scope     *Scope
+	variables *lazy.MapValue
+}
+
+func (r *trackedRun) evaluate(e *Expression) ref.Val {
+	program, err := e.tracked()
+	if err != nil {
+		panic(err) // it compiled when it was loaded
+	}
+	v, details, err := program.ContextEval(r.frame.ctx, r)
+	if cost := details.ActualCost(); cost != nil {
+		r.frame.spent += min(*cost, maxCharge)
+	}
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return v
+}
+
+func (r *trackedRun) ResolveName(name string) (any, bool) {
+	if known, ok := r.scope.Known[name]; ok {
+		return known, true
+	}
+	if input, ok := r.scope.Inputs[name]; ok {
+		return r.frame.input(input), true
+	}
+	switch name {
+	case plugincel.ParamsVarName:
+		return r.frame.params, true
+	case plugincel.VariableVarName:
+		return r.lazyVariables(), true
+	}
+	return nil, false
+}
+
+func (r *trackedRun) Parent() interpreter.Activation { return nil }
+
+func (r *trackedRun) lazyVariables() ref.Val {
+	if r.variables != nil {
+		return r.variables
+	}
+	r.variables = lazy.NewMapValue(types.NewObjectType(variablesTypeName))
+	for _, v := range r.scope.Variables {
+		started := false
+		r.variables.Append(v.Name, func(*lazy.MapValue) ref.Val {
+			if started { // possible through dyn(variables), or a name defined twice
+				return types.NewErr("composited variable %q refers to itself", v.Name)
+			}
+			started = true
+			return blameVariable(v.Name, r.evaluate(v.Expression))
+		})
+	}
+	return r.variables
 }

@@ -1,0 +1,169 @@
+package cel
+
+import (
+	"slices"
+
+	"github.com/google/cel-go/common/functions"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+
+	"github.com/celgate/celgate/cel/values"
+)
+
+// maxArgs is the most arguments that a function of Kubernetes' takes, its receiver included.
+const maxArgs = 4
+
+func (b *builder) call(s *syntax) term {
+	if s.name == operators.LogicalAnd || s.name == operators.LogicalOr {
+		return b.junction(s, s.name == operators.LogicalOr)
+	}
+	args := b.buildAll(s.args)
+	switch {
+	case s.name == operators.LogicalNot:
+		return b.not(args[0])
+	case s.name == operators.Equals || s.name == operators.NotEquals:
+		return b.equality(s.name, args[0], args[1])
+	case s.name == "or" || s.name == "orValue":
+		return b.orElse(s.name, args[0], args[1])
+	case s.overload == overloads.InList && args[1].literal:
+		if lookup, ok := b.membership(args[0], args[1]); ok {
+			return lookup
+		}
+	}
+	t := b.function(s, args)
+	if overloads.IsTypeConversionFunction(s.name) && len(args) == 1 && args[0].literal {
+		return b.asLiteral(t)
+	}
+	return t
+}
+
+// asLiteral marks what cel-go computes while planning, and so does not charge for.
+func (b *builder) asLiteral(t term) term {
+	if t.constant == nil {
+		return b.decline()
+	}
+	return term{node: t.node, literal: true}
+}
+
+// function calls cel-go's or Kubernetes' implementation, with the same choice of overload as cel-go's planner.
+func (b *builder) function(s *syntax, args []term) term {
+	binding, found := b.checker.functions.FindOverload(s.overload)
+	if !found {
+		binding, found = b.checker.functions.FindOverload(s.name)
+	}
+	if !found || len(args) > maxArgs {
+		return b.decline()
+	}
+	c := &call{args: args, strict: !binding.NonStrict, price: priceOf(s.name, s.overload)}
+	c.apply, c.stopsEarly = bind(binding, len(args))
+	r := recipe{name: s.name + " " + s.overload, operands: args, node: node{run: c.run}}
+	switch s.name {
+	case operators.Add:
+		c.apply = concatenating(c.apply)
+	case overloads.Matches, "find", "findAll":
+		if args[1].literal {
+			r.name += " literal"
+		}
+		c.useCompiledRegex(s.name)
+	case "quantity":
+		r.depends = level(requestLevel) // comparing may rewrite a quantity, so requests must not share one
+	case "isInteger", "asInteger", "asApproximateFloat":
+		c.apply = decliningDecimals(c.apply)
+	}
+	return b.add(r)
+}
+
+type implementation func(f *Frame, args []ref.Val) ref.Val
+
+type call struct {
+	args       []term
+	apply      implementation
+	price      price
+	strict     bool // an argument's error is the result
+	stopsEarly bool // and the later arguments are then neither evaluated nor charged, nor is the call
+}
+
+func (c *call) run(f *Frame) ref.Val {
+	var evaluated [maxArgs]ref.Val
+	var result ref.Val
+	for i := range c.args {
+		v := c.args[i].eval(f)
+		if isError(v) && c.strict && result == nil {
+			if c.stopsEarly && i < len(c.args)-1 {
+				return v
+			}
+			result = v
+		}
+		evaluated[i] = v
+	}
+	f.args = evaluated // a slice of the frame need not be allocated
+	args := f.args[:len(c.args)]
+	if result == nil {
+		result = c.apply(f, args)
+	}
+	f.charge(c.price(args, result))
+	return result
+}
+
+func bind(binding *functions.Overload, arity int) (apply implementation, variadic bool) {
+	switch {
+	case arity == 1 && binding.Unary != nil:
+		apply = func(_ *Frame, args []ref.Val) ref.Val { return binding.Unary(args[0]) }
+	case arity == 2 && binding.Binary != nil:
+		apply = func(_ *Frame, args []ref.Val) ref.Val { return binding.Binary(args[0], args[1]) }
+	default:
+		apply, variadic = func(_ *Frame, args []ref.Val) ref.Val { return binding.Function(args...) }, true
+	}
+	if binding.OperandTrait == 0 {
+		return apply, variadic
+	}
+	return func(f *Frame, args []ref.Val) ref.Val {
+		if !args[0].Type().HasTrait(binding.OperandTrait) {
+			panic(declined)
+		}
+		return apply(f, args)
+	}, variadic
+}
+
+// concatenating keeps the sum of two lists a values.List, which loops run over fastest.
+func concatenating(add implementation) implementation {
+	return func(f *Frame, args []ref.Val) ref.Val {
+		if _, text := args[0].(types.String); text {
+			return add(f, args)
+		}
+		first, ok := args[0].(traits.Lister)
+		second, both := args[1].(traits.Lister)
+		if _, accumulator := args[0].(traits.MutableLister); !ok || !both || accumulator {
+			return add(f, args)
+		}
+		if f.folding && values.Len(first)+values.Len(second) > values.CopyLimit {
+			panic(declined) // cel-go's chained list fills a cache when read, so requests must not share one
+		}
+		return values.Concat(first, second)
+	}
+}
+
+// decliningDecimals guards the functions whose answer depends on how a quantity is held. A comparison may turn
+// that into a decimal, and with shared subexpressions the comparison may have been another policy's.
+func decliningDecimals(apply implementation) implementation {
+	return func(f *Frame, args []ref.Val) ref.Val {
+		if slices.ContainsFunc(args, isDecimal) {
+			panic(declined)
+		}
+		return apply(f, args)
+	}
+}
+
+func isDecimal(v ref.Val) bool {
+	q, ok := v.(apiservercel.Quantity)
+	if !ok {
+		return false
+	}
+	probe := *q.Quantity
+	probe.AsDec()
+	return probe == *q.Quantity
+}

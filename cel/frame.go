@@ -1,0 +1,164 @@
+package cel
+
+import (
+	"context"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+)
+
+// Input names one of a request's values. The caller numbers them, from 0 up to MaxInputs.
+type Input int
+
+// MaxInputs bounds Input.
+const MaxInputs = 12
+
+// Inputs supplies a request's values. Each is asked for at most once between two calls of Forget.
+type Inputs interface {
+	Input(Input) ref.Val
+}
+
+// Frame is the working memory of one request: one activation for all its policies.
+// It serves one goroutine, and may be used for another request after Begin.
+type Frame struct {
+	ctx    context.Context
+	source Inputs
+	inputs [MaxInputs]ref.Val
+	params ref.Val
+
+	// A memo is valid while it bears the current stamp of its level. No stamp is ever used twice.
+	memos  []memo
+	stamps [levelCount]uint64
+	clock  uint64
+	locals [maxLoopDepth]loopVariables
+
+	cost            uint64 // of the running expression, as Kubernetes counts it
+	checkpoint      uint64 // the cost at which to look at the limit and the deadline again
+	spent           uint64 // by the finished expressions of this Run
+	overcounts      bool   // the meter may be well above Kubernetes' figure
+	insideVariables int    // how many variables are being computed, each on a meter of its own
+	folding         bool   // the planner is computing a constant
+
+	args    [maxArgs]ref.Val
+	results []ref.Val
+
+	// Tracked counts the Runs since Begin that cel-go's interpreter had to decide.
+	Tracked int
+}
+
+type memo struct {
+	stamp, cost uint64
+	value       ref.Val
+}
+
+// Begin starts a request.
+func (f *Frame) Begin(ctx context.Context, inputs Inputs) {
+	f.ctx, f.source, f.params, f.overcounts, f.Tracked = ctx, inputs, types.NullValue, false, 0
+	f.Forget()
+}
+
+// Forget drops all that was computed from the inputs. Call it when one of them changes.
+func (f *Frame) Forget() {
+	clear(f.inputs[:])
+	f.restamp(requestLevel)
+	f.restamp(paramsLevel)
+}
+
+// SetParams gives `params` its value, an object or null, for the Runs that follow.
+func (f *Frame) SetParams(params ref.Val) {
+	if params != f.params {
+		f.params = params
+		f.restamp(paramsLevel)
+	}
+}
+
+func (f *Frame) restamp(level int) {
+	f.clock++
+	f.stamps[level] = f.clock
+}
+
+func (f *Frame) input(i Input) ref.Val {
+	if f.inputs[i] == nil {
+		f.inputs[i] = f.source.Input(i)
+	}
+	return f.inputs[i]
+}
+
+func (f *Frame) reserve(memos int) {
+	if len(f.memos) < memos {
+		f.memos = append(f.memos, make([]memo, memos-len(f.memos))...)
+	}
+}
+
+// OutOfBudget is Kubernetes' text for programs that together cost more than their budget.
+const OutOfBudget = "validation failed due to running out of cost budget, no further validation rules will be run"
+
+// Outcome is what a Run found.
+type Outcome struct {
+	// Values has an entry for each expression of the finished programs, in order: its value, a *types.Err,
+	// or nil for a nil expression. It is valid until the next Run.
+	Values []ref.Val
+	// Finished counts the programs that ended within the budget.
+	Finished int
+	// Cost is Kubernetes' figure, or more: variables that only other policies read may be counted too.
+	Cost uint64
+}
+
+// Run evaluates programs in turn on one cost budget. It fails only when the request's context has ended.
+func (f *Frame) Run(budget uint64, programs ...*Program) (Outcome, error) {
+	f.results, f.spent, f.insideVariables = f.results[:0], 0, 0
+	for _, p := range programs {
+		if !f.runMetered(p, budget) {
+			if err := f.ctx.Err(); err != nil {
+				return Outcome{}, err
+			}
+			f.Tracked++
+			return f.RunTracked(budget, programs...)
+		}
+	}
+	return Outcome{f.results, len(programs), f.spent}, nil
+}
+
+// runMetered reports false when only cel-go's interpreter can tell the outcome.
+func (f *Frame) runMetered(p *Program, budget uint64) bool {
+	f.reserve(p.planner.memos)
+	for end := len(f.results) + len(p.roots); len(f.results) < end; {
+		stopped := f.runRoots(p.roots[len(p.roots)-(end-len(f.results)):], budget)
+		if stopped == nil {
+			break
+		}
+		if stopped != farPastLimit || f.overcounts || f.insideVariables > 0 {
+			return false
+		}
+		f.results, f.spent = append(f.results, errCostLimit), f.spent+f.cost
+	}
+	for _, v := range p.variables {
+		f.spent += v.spent(f)
+	}
+	return f.spent <= budget
+}
+
+// runRoots returns why it stopped early, if it did. That includes a panic inside a function,
+// which cel-go's interpreter will then meet too, and report as Kubernetes does.
+func (f *Frame) runRoots(roots []term, budget uint64) (stopped any) {
+	defer func() {
+		if r := recover(); r != nil {
+			stopped = r
+		}
+	}()
+	for i := range roots {
+		if roots[i].node == nil {
+			f.results = append(f.results, nil)
+			continue
+		}
+		f.startMeter()
+		v := roots[i].eval(f)
+		if f.cost > celconfig.PerCallLimit || f.spent > budget {
+			f.check()
+			return declined
+		}
+		f.results, f.spent = append(f.results, v), f.spent+f.cost
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package cel
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/google/cel-go/common/types/ref"
+	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
+)
+
+// Scope says what the names in a program mean. `params` is the Frame's, unless it is Known.
+type Scope struct {
+	Inputs map[string]Input
+	// Known holds what is the same on every run, by name or dotted path, such as "request.operation".
+	Known     map[string]ref.Val
+	Variables []Variable
+}
+
+// Program is expressions that Kubernetes evaluates together: they pay for each variable once.
+type Program struct {
+	planner     *Planner
+	scope       *Scope
+	expressions []*Expression
+	roots       []term
+	variables   []*variable
+}
+
+// Program plans expressions. A nil one holds its place in the outcome.
+func (p *Planner) Program(scope *Scope, expressions ...*Expression) *Program {
+	program := &Program{planner: p, scope: scope, expressions: expressions, roots: make([]term, len(expressions))}
+	for i, e := range expressions {
+		if e != nil {
+			program.roots[i] = program.plan(e)
+			p.use(program.roots[i].node, false)
+		}
+	}
+	return program
+}
+
+// Constant returns the value of the i-th expression if no request can change it, and otherwise nil.
+func (p *Program) Constant(i int) ref.Val {
+	if p.roots[i].node == nil {
+		return nil
+	}
+	return p.roots[i].constant
+}
+
+// Failure words an expression's error as Kubernetes does.
+func (e *Expression) Failure(err ref.Val) string {
+	return fmt.Sprintf("expression '%s' resulted in error: %v", e.Source, err)
+}
+
+func (p *Program) plan(e *Expression) term {
+	return (&builder{Planner: p.planner, program: p, checker: e.checker}).build(e.tree)
+}
+
+// builder turns one expression's syntax into nodes.
+type builder struct {
+	*Planner
+	program *Program
+	checker *checker
+	loops   [][]string // the variables of the enclosing loops, outermost first
+}
+
+func (b *builder) build(s *syntax) term {
+	switch s.form {
+	case literalForm:
+		return term{node: b.constant(s.value).node, literal: true}
+	case callForm:
+		if !s.isAttribute() {
+			return b.call(s)
+		}
+	case listForm, mapForm, structForm:
+		return b.construct(s)
+	case loopForm:
+		return b.loop(s)
+	}
+	return b.attribute(s)
+}
+
+func (b *builder) buildAll(trees []*syntax) []term {
+	terms := make([]term, len(trees))
+	for i, s := range trees {
+		terms[i] = b.build(s)
+	}
+	return terms
+}
+
+// ident returns a name followed by steps.
+func (b *builder) ident(name string, steps []step) term {
+	if local, ok := b.local(name); ok {
+		return b.path(local, true, steps)
+	}
+	name = strings.TrimPrefix(name, ".") // a leading dot only passes over loop variables
+	if known, used := b.known(name, steps); known != nil {
+		return b.path(b.constant(known).plus(uint64(used)), false, steps[used:])
+	}
+	if input, ok := b.program.scope.Inputs[name]; ok {
+		run := func(f *Frame) ref.Val { return f.input(input) }
+		return b.path(b.add(recipe{name: fmt.Sprint("input ", input), node: node{run: run, depends: level(requestLevel), instant: true}}), false, steps)
+	}
+	switch name {
+	case plugincel.ParamsVarName:
+		run := func(f *Frame) ref.Val { return f.params }
+		return b.path(b.add(recipe{name: name, node: node{run: run, depends: level(paramsLevel), instant: true}}), false, steps)
+	case plugincel.VariableVarName:
+		return b.variable(steps)
+	}
+	return b.decline()
+}
+
+// known finds the part of a path that the scope fixes, and how many steps that takes.
+func (b *builder) known(path string, steps []step) (ref.Val, int) {
+	for used := 0; ; used++ {
+		if v, ok := b.program.scope.Known[path]; ok {
+			return v, used
+		}
+		if used == len(steps) || !steps[used].plainField() || strings.Contains(steps[used].field, ".") {
+			return nil, 0
+		}
+		path += "." + steps[used].field
+	}
+}

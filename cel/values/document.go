@@ -1,0 +1,176 @@
+// Package values shows JSON to CEL. Its maps and lists answer as cel-go's own do for an unstructured object,
+// but they convert a field only when it is first read, keep the result, and iterate in a fixed order.
+package values
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"unsafe"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/valyala/fastjson"
+)
+
+// MaxDepth is the deepest nesting that Parse accepts.
+const MaxDepth = fastjson.MaxDepth
+
+// ErrSyntax says nothing of the text at fault, which may be a Secret's.
+var ErrSyntax = errors.New("not JSON, or nested more than " + strconv.Itoa(MaxDepth) + " levels deep")
+
+// Document owns the values of one request, for one goroutine. Its maps and lists are valid until Reset;
+// strings are copies and stay valid.
+type Document struct {
+	parser  fastjson.Parser
+	maps    slab[Map]
+	entries slab[entry]
+	lists   slab[List]
+	items   slab[ref.Val]
+}
+
+// Reset makes the document's memory available to the next request.
+func (d *Document) Reset() {
+	d.maps.reset()
+	d.entries.reset()
+	d.lists.reset()
+	d.items.reset()
+}
+
+// Parse copies text and returns its root.
+func (d *Document) Parse(text []byte) (*fastjson.Value, error) {
+	root, err := d.parser.ParseBytes(text)
+	if err != nil {
+		return nil, ErrSyntax
+	}
+	return root, nil
+}
+
+// Value wraps parsed JSON (a *fastjson.Value) or unstructured content, which must not change afterwards.
+func (d *Document) Value(source any) ref.Val {
+	switch source := source.(type) {
+	case *fastjson.Value:
+		return d.parsed(source)
+	case map[string]any:
+		m := d.newMap(len(source))
+		m.native = source
+		for _, key := range slices.Sorted(maps.Keys(source)) {
+			m.entries = append(m.entries, entry{key: key, source: source[key]})
+		}
+		return m
+	case []any:
+		list := d.newList(len(source))
+		for i, item := range source {
+			list.items[i] = d.Value(item)
+		}
+		return list
+	}
+	return types.DefaultTypeAdapter.NativeToValue(source)
+}
+
+func (d *Document) parsed(v *fastjson.Value) ref.Val {
+	if v == nil {
+		return types.NullValue
+	}
+	switch v.Type() {
+	case fastjson.TypeString:
+		return types.String(v.GetStringBytes())
+	case fastjson.TypeObject:
+		object := v.GetObject()
+		m := d.newMap(object.Len())
+		object.Visit(func(key []byte, v *fastjson.Value) {
+			// The key stays in the parser's buffer. Map copies it before handing it out.
+			m.entries = append(m.entries, entry{key: unsafe.String(unsafe.SliceData(key), len(key)), source: v})
+		})
+		return m
+	case fastjson.TypeArray:
+		items := v.GetArray()
+		list := d.newList(len(items))
+		for i, item := range items {
+			list.items[i] = d.parsed(item)
+		}
+		return list
+	case fastjson.TypeNumber:
+		return number(v)
+	case fastjson.TypeTrue:
+		return types.True
+	case fastjson.TypeFalse:
+		return types.False
+	}
+	return types.NullValue
+}
+
+// number is an int where Kubernetes' decoder would give one, and otherwise a double.
+func number(v *fastjson.Value) ref.Val {
+	if n, err := v.Int64(); err == nil {
+		return types.Int(n)
+	}
+	n, err := strconv.ParseFloat(v.String(), 64) // fastjson's own parser does not always round correctly
+	if err != nil {
+		return types.NewErr("the request holds a malformed number")
+	}
+	return types.Double(n)
+}
+
+func (d *Document) newMap(size int) *Map {
+	m := &d.maps.take(1)[0]
+	m.document, m.entries = d, d.entries.take(size)[:0]
+	return m
+}
+
+func (d *Document) newList(size int) *List {
+	list := &d.lists.take(1)[0]
+	list.items, list.plain = d.items.take(size), true
+	return list
+}
+
+// Shared converts unstructured content whole, so that any number of goroutines may read the result.
+func Shared(content any) ref.Val {
+	v := (&Document{}).Value(content)
+	settle(v)
+	return v
+}
+
+func settle(v ref.Val) {
+	switch v := v.(type) {
+	case *Map:
+		for i := range v.entries {
+			v.KeyAt(i)
+			settle(v.ValueAt(i))
+		}
+		if len(v.entries) > scanLimit {
+			v.buildIndex()
+		}
+		v.document = nil
+	case *List:
+		for _, item := range v.items {
+			settle(item)
+		}
+	}
+}
+
+// Native returns v as unstructured content, which the caller must not change.
+func Native(v ref.Val) any {
+	if _, null := v.(types.Null); null {
+		return nil
+	}
+	return v.Value()
+}
+
+// slab hands out zeroed slices of a few large arrays.
+type slab[T any] struct{ used []T }
+
+func (s *slab[T]) take(n int) []T {
+	start := len(s.used)
+	if start+n > cap(s.used) {
+		s.used, start = make([]T, 0, max(n, 2*cap(s.used))), 0
+	}
+	s.used = s.used[:start+n]
+	return s.used[start : start+n : start+n]
+}
+
+func (s *slab[T]) reset() {
+	clear(s.used)
+	s.used = s.used[:0]
+}
