@@ -109,7 +109,19 @@ func (v *validator) clientConfig(path *field.Path, config admissionregistrationv
 	case service == nil:
 		v.add(webhookutil.ValidateWebhookURL(path.Child("url"), *config.URL, true)...)
 	default:
-		v.add(webhookutil.ValidateWebhookService(path.Child("service"), service.Namespace, service.Name, service.Path, ptr.Deref(service.Port, 443))...)
+		v.service(path.Child("service"), service)
+	}
+}
+
+// service swaps name and namespace in the paths, as kube-apiserver does. The messages have them right.
+func (v *validator) service(path *field.Path, service *admissionregistrationv1.ServiceReference) {
+	meant := map[string]string{path.Child("name").String(): "namespace", path.Child("namespace").String(): "name"}
+	for _, err := range webhookutil.ValidateWebhookService(path, service.Name, service.Namespace, service.Path, ptr.Deref(service.Port, 443)) {
+		p := problem{Error: err}
+		if missing, swapped := meant[err.Field]; swapped {
+			p.message, p.at = "Required value: the service needs a "+missing, path.Child(missing)
+		}
+		v.problems = append(v.problems, p)
 	}
 }
 
