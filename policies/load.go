@@ -11,7 +11,8 @@ import (
 type Loader struct {
 	// Stored compiles as for policies that were accepted earlier: with the newest CEL libraries.
 	Stored bool
-	// Old makes an update of each object that it has an earlier version of.
+	// Old makes an update of each object that it has an earlier version of. A policy that is accepted
+	// only because its broken matchConditions are unchanged cannot run: it gets a warning, and is left out.
 	Old *Old
 
 	results map[cacheKey]cached

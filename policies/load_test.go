@@ -56,7 +56,8 @@ func TestEverySpellingLoadsAndKeepsPositions(t *testing.T) {
 			}
 			text := spell(broken)
 			findings := load(text).Findings
-			lines := strings.Split(text[:strings.Index(text, "nope")], "\n")
+			before, _, _ := strings.Cut(text, "nope")
+			lines := strings.Split(before, "\n")
 			place := policies.Position{File: "f", Line: len(lines), Column: len([]rune(lines[len(lines)-1])) + 1}
 			expectFindings(t, findings, place.String()[2:]+": error: spec.validations[1].expression: compilation failed: undeclared reference to 'nope'")
 			if want := strings.Split(edit(text, "\r", ""), "\n")[place.Line-1]; len(findings) == 1 && findings[0].SourceLine != want {
@@ -119,6 +120,14 @@ status: {observedGeneration: 2, typeChecking: {}}`
 	} {
 		t.Run(test.name, func(t *testing.T) { expectFindings(t, load(test.text).Findings, test.want) })
 	}
+}
+
+func TestErrorsOfOneObjectAreCapped(t *testing.T) {
+	findings := load(binding + numbered("  k%d: 1\n", 1500)).Findings
+	if len(findings) != 1001 {
+		t.Fatalf("got %d findings, want 1001", len(findings))
+	}
+	expectFindings(t, findings[:1], "1:1: error: kind: this object has 1500 errors; only the first 1000 are shown")
 }
 
 func TestObjects(t *testing.T) {

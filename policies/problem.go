@@ -2,6 +2,7 @@ package policies
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -23,8 +24,15 @@ type problem struct {
 	issues []cel.Issue
 }
 
+// maxProblems is the most that is shown of one object. Placing each takes a search of the object.
+const maxProblems = 1000
+
 // place finds where in the manifest's document each problem is.
 func (m manifest) place(problems ...problem) (faults []fault) {
+	if len(problems) > maxProblems {
+		message := fmt.Sprintf("this object has %d errors; only the first %d are shown", len(problems), maxProblems)
+		faults, problems = append(faults, fault{m.Offset, Error, "kind", field.ErrorTypeTooMany, message}), problems[:maxProblems]
+	}
 	for _, p := range problems {
 		f := fault{severity: Error, field: p.Field, errorType: p.Type, message: p.message}
 		if f.message == "" {

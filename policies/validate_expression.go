@@ -101,7 +101,7 @@ func (v *validator) variables(path *field.Path, variables []admissionregistratio
 		if isBlank(variable.Name) {
 			v.add(field.Required(path.Child("name"), "name is not specified"))
 		} else if !identifier.MatchString(variable.Name) || slices.Contains(reservedWords, variable.Name) {
-			v.invalid(path.Child("name"), variable.Name, "name is not a valid CEL identifier")
+			v.invalid(path.Child("name"), variable.Name, "must be a valid CEL identifier")
 		}
 		if isBlank(variable.Expression) {
 			v.add(field.Required(path.Child("expression"), "expression is not specified"))

@@ -24,7 +24,7 @@ func numbered(format string, count int) string {
 
 func TestValidation(t *testing.T) {
 	for _, test := range []struct{ name, text, want string }{
-		{"empty policy", validatingPolicy[:strings.Index(validatingPolicy, "metadata")], `
+		{"empty policy", "apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingAdmissionPolicy", `
 1:1: error: metadata.name: Required value: name or generateName is required
 1:1: error: spec.matchConstraints: Required value
 1:1: error: spec.validations: Required value: validations or auditAnnotations must contain at least one item
@@ -56,7 +56,7 @@ func TestValidation(t *testing.T) {
 			"  matchConditions: [{name: c, expression: variables.a == 1}]\n", `
 14:36: error: spec.variables[0].expression: compilation failed: undefined field 'b'
 16:5: error: spec.variables[2].expression: Required value: expression is not specified
-16:12: error: spec.variables[2].name: Invalid value: "if": name is not a valid CEL identifier
+16:12: error: spec.variables[2].name: Invalid value: "if": must be a valid CEL identifier
 17:43: error: spec.matchConditions[0].expression: compilation failed: undeclared reference to 'variables'`},
 		{"counts", validatingPolicy + "  matchConditions: [" + numbered("{name: c%d, expression: 'true'}, ", 65) + "]\n" +
 			"  auditAnnotations: [" + numbered("{key: k%d, valueExpression: 'null'}, ", 21) + "]\n", `

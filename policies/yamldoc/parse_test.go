@@ -56,6 +56,7 @@ func TestErrors(t *testing.T) {
 		{"a:\n  b: 1\n  c: 2\n d: 3\n", "d: 3", "invalid YAML: did not find expected key"},
 		{"a: 1\nb: c: d\n", "b: c", "invalid YAML: mapping values are not allowed in this context"},
 		{"a:\n\tb: 1\n", "b: 1", "invalid YAML: found character that cannot start any token (indent with spaces, not tabs)"},
+		{"a:\u00a01\nb: 2\n", "b: 2", "invalid YAML: mapping values are not allowed in this context (the document has no-break spaces, U+00A0, where YAML needs plain ones)"},
 		{"a: 1\nb: 'open\nc: 2\n", "b: 'open", "invalid YAML: found unexpected end of stream"},
 		{"a: 1\nb: [1, 2\nc: 2\n", "b: [1", "invalid YAML: did not find expected ',' or ']'"},
 		{"a: 1\nb\n\nc: 2\n", "b\n", "invalid YAML: could not find expected ':'"},

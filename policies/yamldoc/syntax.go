@@ -28,12 +28,15 @@ func syntaxError(text string, err error) *Error {
 		}
 	}
 	offset := firstWordOfLine(text, line)
-	if name := unknownAnchor.FindStringSubmatch(problem); name != nil {
+	switch name := unknownAnchor.FindStringSubmatch(problem); {
+	case name != nil:
 		offset = strings.Index(text, "*"+name[1])
-	} else if problem == "control characters are not allowed" {
+	case problem == "control characters are not allowed":
 		offset = strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\t' && !isBreak(r) })
-	} else if strings.HasSuffix(strings.TrimRight(text[:offset], " "), "\t") {
+	case strings.HasSuffix(strings.TrimRight(text[:offset], " "), "\t"):
 		problem += " (indent with spaces, not tabs)"
+	case strings.Contains(text, ":\u00a0") || strings.Contains(text, "\n\u00a0"):
+		problem += " (the document has no-break spaces, U+00A0, where YAML needs plain ones)"
 	}
 	return errorAt(max(offset, 0), "invalid YAML: %s", problem)
 }
