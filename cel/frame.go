@@ -105,11 +105,11 @@ type Outcome struct {
 	Cost uint64
 }
 
-// Run evaluates programs in turn on one cost budget. It fails only when the request's context has ended.
+// Run evaluates programs in turn on one cost budget; a nil one is empty. It fails only when the request's context has ended.
 func (f *Frame) Run(budget uint64, programs ...*Program) (Outcome, error) {
 	f.results, f.spent, f.insideVariables = f.results[:0], 0, 0
 	for _, p := range programs {
-		if !f.runMetered(p, budget) {
+		if p != nil && !f.runMetered(p, budget) {
 			if err := f.ctx.Err(); err != nil {
 				return Outcome{}, err
 			}

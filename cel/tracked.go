@@ -25,6 +25,9 @@ func (c *checker) program(source string, variables []Variable) (celgo.Program, e
 func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Outcome, error) {
 	f.results, f.spent = f.results[:0], 0
 	for finished, p := range programs {
+		if p == nil {
+			continue
+		}
 		run, start := &trackedRun{frame: f, scope: p.scope}, len(f.results)
 		for _, e := range p.expressions {
 			var v ref.Val

@@ -4,9 +4,9 @@ package values
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/google/cel-go/common/types"
@@ -53,11 +53,8 @@ func (d *Document) Value(source any) ref.Val {
 	case *fastjson.Value:
 		return d.parsed(source)
 	case map[string]any:
-		m := d.newMap(len(source))
+		m := d.Record(source)
 		m.native = source
-		for _, key := range slices.Sorted(maps.Keys(source)) {
-			m.entries = append(m.entries, entry{key: key, source: source[key]})
-		}
 		return m
 	case []any:
 		list := d.newList(len(source))
@@ -67,6 +64,16 @@ func (d *Document) Value(source any) ref.Val {
 		return list
 	}
 	return types.DefaultTypeAdapter.NativeToValue(source)
+}
+
+// Record wraps fields of either sort that Value takes.
+func (d *Document) Record(fields map[string]any) *Map {
+	m := d.newMap(len(fields))
+	for key, source := range fields {
+		m.entries = append(m.entries, entry{key: key, source: source})
+	}
+	slices.SortFunc(m.entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	return m
 }
 
 func (d *Document) parsed(v *fastjson.Value) ref.Val {

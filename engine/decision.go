@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/policies"
+)
+
+// Decision is the answer to a request. It stays valid after the request's Release.
+type Decision struct {
+	Allowed bool
+	// Code and Reason are those of the first failure that denies.
+	Code   int32
+	Reason metav1.StatusReason
+
+	Failures         []Failure
+	Warnings         []string
+	AuditAnnotations map[string]string
+
+	// Patch is an RFC 6902 patch, and Object the unstructured object that results from it.
+	// Both are nil when nothing changed.
+	Patch   []byte
+	Object  map[string]any
+	Changes []Change
+
+	// Unknown names what a cluster would have had and the World did not. The answer may then differ from a cluster's.
+	Unknown []string
+	// Tracked counts the evaluations that were left to cel-go's much slower interpreter, mostly for being near a cost limit.
+	Tracked int
+
+	phase   policies.Phase
+	subject string // what stands before the denials in the message, or all of it
+	name    string
+}
+
+// Failure is a validation that was false, or an error.
+type Failure struct {
+	Policy, Binding string // Binding is empty for an error in the policy's own configuration
+	Index           int    // of the validation or mutation
+	Message         string
+	// An error under failurePolicy Ignore has only Errored set.
+	Deny, Warn, Audit, Errored bool
+
+	reason  metav1.StatusReason
+	actions []admissionregistrationv1.ValidationAction
+}
+
+// Change is a mutation that changed the object.
+type Change struct {
+	Policy, Binding string
+	Mutation        int
+}
+
+// denial is a failure in kube-apiserver's words, in pieces.
+func (f *Failure) denial(phase policies.Phase) [6]string {
+	switch {
+	case phase == policies.Validating && f.Binding == "":
+		return [6]string{"ValidatingAdmissionPolicy '", f.Policy, "' denied request: ", f.Message}
+	case phase == policies.Validating:
+		return [6]string{"ValidatingAdmissionPolicy '", f.Policy, "' with binding '", f.Binding, "' denied request: ", f.Message}
+	case f.Binding == "":
+		return [6]string{`policy "`, f.Policy, `" denied request: `, f.Message}
+	}
+	return [6]string{"policy '", f.Policy, "' with binding '", f.Binding, "' denied request: ", f.Message}
+}
+
+// Denials words each failure that denies.
+func (d *Decision) Denials() (denials []string) {
+	for i := range d.Failures {
+		if f := &d.Failures[i]; f.Deny {
+			pieces := f.denial(d.phase)
+			denials = append(denials, strings.Join(pieces[:], ""))
+		}
+	}
+	return denials
+}
+
+// Message has a line for each denial, and is empty when the request is allowed.
+func (d *Decision) Message() string { return d.subject + strings.Join(d.Denials(), "\n") }
+
+var reasonCodes = map[metav1.StatusReason]int32{
+	metav1.StatusReasonInvalid:               http.StatusUnprocessableEntity,
+	metav1.StatusReasonForbidden:             http.StatusForbidden,
+	metav1.StatusReasonRequestEntityTooLarge: http.StatusRequestEntityTooLarge,
+	metav1.StatusReasonUnauthorized:          http.StatusUnauthorized,
+}
+
+// asStatus makes an error refuse the request whatever the failurePolicy.
+func asStatus(err error) error {
+	if status := (*apierrors.StatusError)(nil); errors.As(err, &status) {
+		return status
+	}
+	return apierrors.NewInternalError(err)
+}
+
+// conclude turns the failures, or the status that ended the dispatch, into a verdict.
+func (r *evaluation) conclude(err error) (*Decision, error) {
+	d := r.decision
+	d.phase, d.Tracked = r.plan.phase, r.frame.Tracked
+	if r.undecidable {
+		err = apierrors.NewInternalError(errors.New(strings.Join(d.Unknown, "; ")))
+	}
+	if err != nil {
+		status := (*apierrors.StatusError)(nil)
+		if !errors.As(err, &status) {
+			return nil, err
+		}
+		return &Decision{Code: status.ErrStatus.Code, Reason: status.ErrStatus.Reason, subject: status.ErrStatus.Message, Unknown: d.Unknown}, nil
+	}
+	d.Warnings = warnings(d.Failures)
+	if d.AuditAnnotations, err = r.auditAnnotations(); err != nil {
+		return nil, err
+	}
+	first := slices.IndexFunc(d.Failures, func(f Failure) bool { return f.Deny })
+	if d.Allowed = first < 0; d.Allowed {
+		return d, nil
+	}
+	d.name = r.objectName()
+	if d.phase == policies.Mutating {
+		d.Code, d.Reason = http.StatusForbidden, cmp.Or(d.Failures[first].reason, metav1.StatusReasonForbidden)
+		return d, nil
+	}
+	d.Reason = cmp.Or(d.Failures[first].reason, metav1.StatusReasonInvalid)
+	d.Code = reasonCodes[d.Reason]
+	d.subject = r.request.RequestResource.GroupResource().String() + " " + strconv.Quote(d.name) + " is forbidden: "
+	return d, nil
+}
+
+func (r *evaluation) objectName() string {
+	metadata := r.object.Map("metadata")
+	if r.request.Name == "" && r.object != nil && metadata == nil {
+		return "Unknown/errorGettingName"
+	}
+	name, _ := metadata.Text("name")
+	prefix, _ := metadata.Text("generateName")
+	return cmp.Or(r.request.Name, name, prefix, "Unknown")
+}
+
+// warnings are those that a client would get: kube-apiserver drops repeats, and any with a control character.
+func warnings(failures []Failure) (texts []string) {
+	var seen map[string]bool
+	for i := range failures {
+		f := &failures[i]
+		if !f.Warn || strings.ContainsFunc(f.Message, unicode.IsControl) {
+			continue
+		}
+		if seen == nil {
+			seen = map[string]bool{}
+		}
+		if text := "Validation failed for ValidatingAdmissionPolicy '" + f.Policy + "' with binding '" + f.Binding + "': " + f.Message; !seen[text] {
+			seen[text], texts = true, append(texts, text)
+		}
+	}
+	return texts
+}

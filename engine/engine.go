@@ -1,0 +1,143 @@
+// Package engine decides admission requests: compiled policies and a request go in, and a verdict with its
+// failures, warnings and patch comes out. It does no I/O, and reaches the cluster only through a World.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/celgate/celgate/policies"
+)
+
+// Route says which policies a call is for. A webhook cannot convert an object,
+// so kube-apiserver calls once for the client's version, and again for each other version that a policy names.
+type Route uint8
+
+const (
+	// AllPolicies is for a caller that makes one call. A policy that needs another version is in error.
+	AllPolicies Route = iota
+	// AsSent selects the policies that match the client's own version.
+	AsSent
+	// Converted selects the policies that match only through an equivalent, and pick the version in the request.
+	Converted
+
+	routeCount
+)
+
+// Engine decides by one set of policies. It is safe for concurrent use.
+type Engine struct {
+	world                World
+	validating, mutating phase
+}
+
+// phase is the policies of one kind that have a binding, and the plans made from them.
+type phase struct {
+	name     policies.Phase
+	policies []boundPolicy
+	plans    [routeCount]sync.Map // shape key → *lazyPlan
+	planned  atomic.Int32
+}
+
+type boundPolicy struct {
+	*policies.Policy
+	bindings []*policies.Binding
+}
+
+type lazyPlan struct {
+	shape Shape
+	get   func() *plan
+}
+
+// maxPlans is several times the shapes of a large cluster. Past it, plans are dropped and made again on demand.
+const maxPlans = 4096
+
+// New returns an engine for a set of policies. Each shape of request is planned when it is first seen.
+func New(set policies.Set, world World) *Engine {
+	e := &Engine{world: world}
+	e.validating.load(policies.Validating, set)
+	e.mutating.load(policies.Mutating, set)
+	return e
+}
+
+// load puts the policies and their bindings in order of name, which makes every answer reproducible.
+func (p *phase) load(name policies.Phase, set policies.Set) {
+	p.name = name
+	bindings := map[string][]*policies.Binding{}
+	for _, b := range set.Bindings {
+		if b.Phase == name {
+			bindings[b.PolicyName] = append(bindings[b.PolicyName], b)
+		}
+	}
+	for _, policy := range set.Policies {
+		if own := bindings[policy.Name]; policy.Phase == name && own != nil {
+			slices.SortFunc(own, func(a, b *policies.Binding) int { return cmp.Compare(a.Name, b.Name) })
+			p.policies = append(p.policies, boundPolicy{policy, own})
+		}
+	}
+	slices.SortFunc(p.policies, func(a, b boundPolicy) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func (p *phase) plan(key string, shape *Shape, route Route, versions Versions) *plan {
+	known, ok := p.plans[route].Load(key)
+	if !ok {
+		known = p.addPlan(key, *shape, route, versions)
+	}
+	return known.(*lazyPlan).get()
+}
+
+func (p *phase) addPlan(key string, shape Shape, route Route, versions Versions) any {
+	if p.planned.Add(1) > maxPlans {
+		p.planned.Store(0)
+		for i := range p.plans {
+			p.plans[i].Clear()
+		}
+	}
+	added, _ := p.plans[route].LoadOrStore(key, &lazyPlan{shape, sync.OnceValue(func() *plan { return newPlan(p, shape, route, versions) })})
+	return added
+}
+
+// Warm plans for every shape of request that previous has seen, so that no request waits after a swap.
+func (e *Engine) Warm(previous *Engine) {
+	if previous == nil {
+		return
+	}
+	for now, before := range map[*phase]*phase{&e.validating: &previous.validating, &e.mutating: &previous.mutating} {
+		for route := range routeCount {
+			before.plans[route].Range(func(key, known any) bool {
+				now.plan(key.(string), &known.(*lazyPlan).shape, route, e.world.Versions)
+				return true
+			})
+		}
+	}
+}
+
+// Validate runs the validating policies. An error means that there is no answer, and the call must fail.
+func (e *Engine) Validate(ctx context.Context, request *Request, route Route) (*Decision, error) {
+	return e.decide(ctx, &e.validating, request, route, (*evaluation).validate)
+}
+
+// Mutate runs the mutating policies, reinvocation included. An error means that there is no answer.
+func (e *Engine) Mutate(ctx context.Context, request *Request, route Route) (*Decision, error) {
+	return e.decide(ctx, &e.mutating, request, route, (*evaluation).mutate)
+}
+
+func (e *Engine) decide(ctx context.Context, p *phase, request *Request, route Route, dispatch func(*evaluation) error) (decision *Decision, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			decision, err = nil, fmt.Errorf("panic while deciding: %v\n%s", r, debug.Stack())
+		}
+	}()
+	run := &request.memory.run
+	run.begin(ctx, &e.world, request, p.plan(request.shapeKey, &request.Shape, route, e.world.Versions))
+	err = dispatch(run)
+	// Under Ignore or Warn, work cut short by the deadline could pass for an admission.
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("the request ended before it was decided: %w", context.Cause(ctx))
+	}
+	return run.conclude(err)
+}

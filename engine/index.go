@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/celgate/celgate/cel/values"
+)
+
+// labelIndex finds the bindings that a request's labels may select, without looking at the others.
+// A binding is filed under one label that its own or its policy's selectors require.
+type labelIndex struct {
+	all, unfiled        []int
+	namespaces, objects labelFiles
+}
+
+// labelFiles is by key.
+type labelFiles map[string]*labelFile
+
+type labelFile struct {
+	byValue  map[string][]int
+	anyValue []int
+}
+
+func newLabelIndex(bindings []plannedBinding) labelIndex {
+	x := labelIndex{namespaces: labelFiles{}, objects: labelFiles{}}
+	for i, b := range bindings {
+		x.all = append(x.all, i)
+		if !x.objects.file(i, b.matcher.objects) && !x.namespaces.file(i, b.matcher.namespaces) &&
+			!x.objects.file(i, b.policy.matcher.objects) && !x.namespaces.file(i, b.policy.matcher.namespaces) {
+			x.unfiled = append(x.unfiled, i)
+		}
+	}
+	return x
+}
+
+func (files labelFiles) file(binding int, s selector) bool {
+	for _, q := range s {
+		if op := q.Operator(); op != selection.In && op != selection.Equals && op != selection.Exists {
+			continue
+		}
+		file := files[q.Key()]
+		if file == nil {
+			file = &labelFile{byValue: map[string][]int{}}
+			files[q.Key()] = file
+		}
+		if q.Operator() == selection.Exists {
+			file.anyValue = append(file.anyValue, binding)
+		}
+		for _, value := range q.ValuesUnsorted() {
+			file.byValue[value] = append(file.byValue[value], binding)
+		}
+		return true
+	}
+	return false
+}
+
+// find appends the bindings filed under some labels. It walks whichever has fewer keys.
+func (files labelFiles) find(found []int, labels *values.Map) []int {
+	if labels == nil {
+		return found
+	}
+	if len(files) <= labels.Len() {
+		for key, file := range files {
+			found = file.find(found, labels.Field(key))
+		}
+		return found
+	}
+	for i := range labels.Len() {
+		if file := files[string(labels.KeyAt(i).(types.String))]; file != nil {
+			found = file.find(found, labels.ValueAt(i))
+		}
+	}
+	return found
+}
+
+func (file *labelFile) find(found []int, value ref.Val) []int {
+	if value == nil {
+		return found
+	}
+	text, _ := value.(types.String)
+	return append(append(found, file.anyValue...), file.byValue[string(text)]...)
+}
+
+// candidates returns, in order, the bindings that are worth matching.
+func (r *evaluation) candidates() []int {
+	x := &r.plan.index
+	// A policy's configuration error counts even when none of its bindings match.
+	if len(x.unfiled) == len(x.all) || slices.ContainsFunc(r.paramSets, func(s paramLookup) bool { return s.err != nil }) {
+		return x.all
+	}
+	found := append(r.found[:0], x.unfiled...)
+	if r.request.namespaced || len(x.namespaces) > 0 {
+		labels, err := r.namespaceLabels()
+		if err != nil && (len(x.namespaces) > 0 || !errors.Is(err, errUndefined)) {
+			return x.all
+		}
+		found = x.namespaces.find(found, labels)
+	}
+	if len(x.objects) > 0 {
+		found = x.objects.find(x.objects.find(found, labelsOf(r.object)), labelsOf(r.oldObject))
+	}
+	slices.Sort(found)
+	r.found = slices.Compact(found)
+	return r.found
+}

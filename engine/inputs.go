@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/valyala/fastjson"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	admissionauthorizer "k8s.io/apiserver/pkg/admission/plugin/authorizer"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/cel/library"
+
+	"github.com/celgate/celgate/cel"
+)
+
+const (
+	objectInput cel.Input = iota
+	oldObjectInput
+	requestInput
+	conditionRequestInput
+	namespaceInput
+	authorizerInput
+	resourceAuthorizerInput
+)
+
+// Input builds a value when an expression first reads it. The absent ones were folded away by the plan.
+func (r *evaluation) Input(input cel.Input) ref.Val {
+	switch q := r.request; input {
+	case objectInput:
+		return r.object
+	case oldObjectInput:
+		return r.oldObject
+	case requestInput:
+		return r.requestValue(q.Resource)
+	case conditionRequestInput:
+		return r.requestValue(q.RequestResource)
+	case namespaceInput:
+		return r.namespaceObject()
+	case authorizerInput:
+		return library.NewAuthorizerVal(r.user(), r.authorize())
+	case resourceAuthorizerInput:
+		target := admission.NewAttributesRecord(nil, nil, q.RequestKind, q.Namespace, q.Name, q.RequestResource, q.SubResource, "", nil, false, nil)
+		return library.NewResourceAuthorizerVal(r.user(), r.authorize(), target)
+	}
+	return types.NewErr("unknown input %d", input)
+}
+
+// requestValue is `request`. Kubernetes blanks its uid and objects, and leaves out the optional fields that are empty.
+func (r *evaluation) requestValue(resource schema.GroupVersionResource) ref.Val {
+	q := r.request
+	kind := func(k schema.GroupVersionKind) any {
+		return map[string]any{"group": k.Group, "version": k.Version, "kind": k.Kind}
+	}
+	named := func(r schema.GroupVersionResource) any {
+		return map[string]any{"group": r.Group, "version": r.Version, "resource": r.Resource}
+	}
+	fields := map[string]any{
+		"uid": "", "object": nil, "oldObject": nil, "operation": q.Operation, "dryRun": q.DryRun,
+		"kind": kind(q.Kind), "resource": named(resource), "requestKind": kind(q.RequestKind), "requestResource": named(q.RequestResource),
+		"userInfo": map[string]any{}, "options": q.memory.fields.Get("options"),
+	}
+	if userInfo := q.memory.fields.Get("userInfo"); userInfo.GetObject() != nil {
+		fields["userInfo"] = userInfo
+	}
+	for key, text := range map[string]string{"name": q.Name, "namespace": q.Namespace, "subResource": q.SubResource, "requestSubResource": q.SubResource} {
+		if text != "" {
+			fields[key] = text
+		}
+	}
+	return q.memory.document.Record(fields)
+}
+
+func (r *evaluation) user() user.Info {
+	texts := func(list *fastjson.Value) []string {
+		return each(list.GetArray(), func(v *fastjson.Value) string { return string(v.GetStringBytes()) })
+	}
+	given := r.request.memory.fields.Get("userInfo")
+	info := &user.DefaultInfo{Name: r.request.username, UID: string(given.GetStringBytes("uid")), Groups: texts(given.Get("groups")), Extra: map[string][]string{}}
+	given.GetObject("extra").Visit(func(key []byte, v *fastjson.Value) { info.Extra[string(key)] = texts(v) })
+	return info
+}
+
+// authorize asks each question once per request, and within the request's deadline, which CEL does not pass on.
+func (r *evaluation) authorize() authorizer.UnconditionalAuthorizer {
+	if r.authorizer == nil {
+		r.authorizer = admissionauthorizer.NewCachingAuthorizer(authorizer.AuthorizerFunc(
+			func(_ context.Context, question authorizer.Attributes) (authorizer.Decision, string, error) {
+				if r.world.Authorizer == nil {
+					r.cannotTell("a policy asks the authorizer, which only a cluster has")
+					return authorizer.DecisionNoOpinion, "", errors.New("there is no authorizer")
+				}
+				return r.world.Authorizer.Authorize(r.ctx, question)
+			}))
+	}
+	return r.authorizer
+}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/celgate/celgate/cel/values"
+)
+
+// ParamSet holds the objects of one param kind. Readers take no lock.
+type ParamSet struct {
+	namespaced bool
+	writing    sync.Mutex
+	namespaces sync.Map // name → []*param in order of name, never changed in place
+}
+
+type param struct {
+	namespace, name string
+	labels          *values.Map
+	value           func() ref.Val // most objects of a kind such as ConfigMap are never any policy's params
+}
+
+// noParams is the one run of a policy that is given no params.
+var noParams = []*param{{value: func() ref.Val { return types.NullValue }}}
+
+// NewParamSet returns an empty set.
+func NewParamSet(namespaced bool) *ParamSet { return &ParamSet{namespaced: namespaced} }
+
+// Put adds or replaces an unstructured object, which must not change afterwards.
+func (s *ParamSet) Put(object map[string]any) {
+	u := unstructured.Unstructured{Object: object}
+	p := &param{namespace: u.GetNamespace(), name: u.GetName(), value: sync.OnceValue(func() ref.Val { return values.Shared(object) })}
+	labels, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "labels")
+	p.labels, _ = values.Shared(labels).(*values.Map)
+	s.replace(p.namespace, p.name, p)
+}
+
+// Delete removes an object, if it is there.
+func (s *ParamSet) Delete(namespace, name string) { s.replace(namespace, name) }
+
+func (s *ParamSet) replace(namespace, name string, with ...*param) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	all := s.in(namespace)
+	start, end := span(all, name)
+	if all = slices.Concat(all[:start], with, all[end:]); len(all) == 0 {
+		s.namespaces.Delete(namespace)
+	} else {
+		s.namespaces.Store(namespace, all)
+	}
+}
+
+func (s *ParamSet) in(namespace string) []*param {
+	stored, _ := s.namespaces.Load(namespace)
+	all, _ := stored.([]*param)
+	return all
+}
+
+// span is where a name stands or would stand.
+func span(all []*param, name string) (start, end int) {
+	start, found := slices.BinarySearchFunc(all, name, func(p *param, name string) int { return cmp.Compare(p.name, name) })
+	if found {
+		return start, start + 1
+	}
+	return start, start
+}
+
+type paramRef struct {
+	*admissionregistrationv1.ParamRef
+	selector selector
+}
+
+func newParamRef(ref *admissionregistrationv1.ParamRef) paramRef {
+	if ref == nil {
+		return paramRef{}
+	}
+	return paramRef{ref, newSelector(ref.Selector)}
+}
+
+type paramLookup struct {
+	set *ParamSet
+	err error
+}
+
+var (
+	errParamsNeedNamespace = errors.New("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
+	errParamsHaveNamespace = errors.New("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
+	errNoParams            = errors.New("no params found for policy binding with `Deny` parameterNotFoundAction")
+)
+
+func (r *evaluation) collectParams(b *plannedBinding) ([]*param, error) {
+	ref := b.params
+	if b.policy.ParamKind == nil || ref.ParamRef == nil {
+		return noParams, nil
+	}
+	set, namespace := r.paramSets[b.policy.paramKind].set, ref.Namespace
+	if set.namespaced {
+		if namespace = cmp.Or(namespace, r.request.Namespace); namespace == "" {
+			return nil, errParamsNeedNamespace
+		}
+	} else if namespace != "" {
+		return nil, errParamsHaveNamespace
+	}
+	all := set.in(namespace)
+	var found []*param
+	if ref.Name != "" {
+		start, end := span(all, ref.Name)
+		found = all[start:end]
+	} else {
+		for _, p := range all {
+			if ref.selector.matches(p.labels) {
+				found = append(found, p)
+			}
+		}
+	}
+	if action := ref.ParameterNotFoundAction; len(found) == 0 && action != nil && *action == admissionregistrationv1.DenyAction {
+		return nil, errNoParams
+	}
+	return found, nil
+}

@@ -1,0 +1,103 @@
+package patch
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	upstream "k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
+	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+)
+
+// Configuration is the value of an ApplyConfiguration expression, ready to apply.
+type Configuration struct{ fields map[string]any }
+
+// NewConfiguration converts an expression's value, with Kubernetes' errors.
+func NewConfiguration(v ref.Val) (*Configuration, error) {
+	object, ok := v.(*dynamic.ObjectVal)
+	if !ok {
+		return nil, fmt.Errorf("unsupported return type from ApplyConfiguration expression: %v", v.Type())
+	}
+	if err := object.CheckTypeNamesMatchFieldPathNames(); err != nil {
+		return nil, fmt.Errorf("type mismatch: %w", err)
+	}
+	fields, ok := object.Value().(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("invalid return type: %T", v)
+	}
+	return &Configuration{fields}, nil
+}
+
+// Apply merges the configuration into an object of the given type.
+func (c *Configuration) Apply(object map[string]any, of typed.ParseableType) (map[string]any, error) {
+	fields := maps.Clone(c.fields)
+	fields["apiVersion"], fields["kind"] = object["apiVersion"], object["kind"]
+	root := position{of.Schema, of.TypeRef}
+	narrowed := root.narrow(object, []any{fields}).(map[string]any)
+	merged, err := upstream.ApplyStructuredMergeDiff(converter{of}, &unstructured.Unstructured{Object: narrowed}, &unstructured.Unstructured{Object: fields})
+	if err != nil {
+		return nil, fmt.Errorf("error applying patch: %w", err)
+	}
+	return root.widen(object, plain(merged.(*unstructured.Unstructured).Object)).(map[string]any), nil
+}
+
+// converter is a managedfields.TypeConverter for one type.
+type converter struct{ typed.ParseableType }
+
+func (c converter) ObjectToTyped(object runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
+	return c.FromUnstructured(object.(*unstructured.Unstructured).Object, options...)
+}
+
+func (c converter) TypedToObject(v *typed.TypedValue) (runtime.Object, error) {
+	object, ok := v.AsValue().Unstructured().(map[string]any)
+	if !ok {
+		return nil, errors.New("the merged value is not an object")
+	}
+	return &unstructured.Unstructured{Object: object}, nil
+}
+
+// plain gives the numbers from CEL the types that they have once they were JSON. It copies only what it changes.
+func plain(v any) any {
+	switch v := v.(type) {
+	case uint64:
+		return plain(float64(v))
+	case float64:
+		if whole := int64(v); float64(whole) == v {
+			return whole
+		}
+	case []any:
+		list := v
+		for i, item := range v {
+			if now := plain(item); !unchanged(item, now) {
+				if &list[0] == &v[0] {
+					list = slices.Clone(v)
+				}
+				list[i] = now
+			}
+		}
+		return list
+	case map[string]any:
+		return edit(v, v, func(_ string, item any) any { return plain(item) })
+	}
+	return v
+}
+
+// edit returns object with change applied to each of the given entries, and object itself if that changes nothing.
+func edit(object, entries map[string]any, change func(key string, v any) any) map[string]any {
+	edited, copied := object, false
+	for key, v := range entries {
+		old, existed := object[key]
+		if now := change(key, v); !existed || !unchanged(old, now) {
+			if !copied {
+				edited, copied = maps.Clone(object), true
+			}
+			edited[key] = now
+		}
+	}
+	return edited
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
+
+	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/policies"
+)
+
+// plan is what is left of a phase's policies for one shape of request: rules are matched,
+// and expressions specialised and joined into one graph. It is immutable.
+type plan struct {
+	phase      policies.Phase
+	bindings   []plannedBinding // by policy, then by name
+	index      labelIndex
+	paramKinds []admissionregistrationv1.ParamKind
+}
+
+type plannedPolicy struct {
+	*policies.Policy
+	matcher   matcher
+	paramKind int // its place in plan.paramKinds
+
+	// A program is nil when the policy has no such expression.
+	conditions                         *cel.Program
+	validations, messages, annotations *cel.Program
+	mutations                          []plannedMutation
+}
+
+// plannedBinding without a Binding stands for a policy none of whose bindings can match. Its own errors still count.
+type plannedBinding struct {
+	*policies.Binding
+	policy  *plannedPolicy
+	matcher matcher
+	params  paramRef
+}
+
+func newPlan(p *phase, shape Shape, route Route, versions Versions) *plan {
+	out := &plan{phase: p.name}
+	if exempt(shape) || (p.name == policies.Mutating && shape.Operation == string(admissionregistrationv1.Delete)) {
+		return out
+	}
+	rules, planner, scopes := newRuleMatcher(shape, route, versions), cel.NewPlanner(), newScopes(shape, p.name)
+	for _, bound := range p.policies {
+		policy := &plannedPolicy{Policy: bound.Policy, matcher: rules.forPolicy(bound.Match)}
+		if policy.matcher.never() {
+			continue
+		}
+		if kind := policy.ParamKind; kind != nil {
+			if !slices.Contains(out.paramKinds, *kind) {
+				out.paramKinds = append(out.paramKinds, *kind)
+			}
+			policy.paramKind = slices.Index(out.paramKinds, *kind)
+		}
+		if bindings := planBindings(policy, bound.bindings, rules); bindings != nil {
+			out.bindings = append(out.bindings, bindings...)
+			policy.planPrograms(planner, scopes)
+		} else if policy.ParamKind != nil {
+			out.bindings = append(out.bindings, plannedBinding{policy: policy})
+		}
+	}
+	planner.Finish()
+	out.index = newLabelIndex(out.bindings)
+	return out
+}
+
+func planBindings(policy *plannedPolicy, bindings []*policies.Binding, rules *ruleMatcher) (planned []plannedBinding) {
+	for _, b := range bindings {
+		if m := rules.forBinding(b.Match); !m.never() {
+			planned = append(planned, plannedBinding{b, policy, m, newParamRef(b.ParamRef)})
+		}
+	}
+	return planned
+}
+
+func (p *plannedPolicy) planPrograms(planner *cel.Planner, scopes scopes) {
+	program := func(scope cel.Scope, expressions []*cel.Expression) *cel.Program {
+		if !slices.ContainsFunc(expressions, func(e *cel.Expression) bool { return e != nil }) {
+			return nil
+		}
+		scope.Variables = p.Variables
+		return planner.Program(&scope, expressions...)
+	}
+	p.conditions = program(scopes.conditions, each(p.Conditions, func(c policies.Condition) *cel.Expression { return c.Expression }))
+	p.validations = program(scopes.authorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.Expression }))
+	p.messages = program(scopes.unauthorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.MessageExpression }))
+	p.annotations = program(scopes.unauthorized, each(p.AuditAnnotations, func(a policies.AuditAnnotation) *cel.Expression { return a.Value }))
+	p.mutations = each(p.Mutations, func(m policies.Mutation) plannedMutation {
+		return newPlannedMutation(m, program(scopes.authorized, []*cel.Expression{m.Expression}))
+	})
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// scopes are what Kubernetes binds for matchConditions, for validations and mutations, and for messages and annotations.
+type scopes struct{ conditions, authorized, unauthorized cel.Scope }
+
+func newScopes(shape Shape, phase policies.Phase) scopes {
+	scope := func(request cel.Input, resource schema.GroupVersionResource, authorized bool) cel.Scope {
+		s := cel.Scope{Known: shape.facts(phase, resource), Inputs: map[string]cel.Input{
+			plugincel.ObjectVarName:    objectInput,
+			plugincel.OldObjectVarName: oldObjectInput,
+			plugincel.RequestVarName:   request,
+			plugincel.NamespaceVarName: namespaceInput,
+		}}
+		if authorized {
+			s.Inputs[plugincel.AuthorizerVarName] = authorizerInput
+			s.Inputs[plugincel.RequestResourceAuthorizerVarName] = resourceAuthorizerInput
+		}
+		return s
+	}
+	// A matchCondition sees the client's resource, and no namespace.
+	conditions := scope(conditionRequestInput, shape.RequestResource, true)
+	conditions.Known[plugincel.NamespaceVarName] = types.NullValue
+	return scopes{conditions, scope(requestInput, shape.Resource, true), scope(requestInput, shape.Resource, false)}
+}
+
+// facts is what expressions can read that all requests of the shape agree on.
+func (s Shape) facts(phase policies.Phase, resource schema.GroupVersionResource) map[string]ref.Val {
+	known := map[string]ref.Val{
+		"request.operation":         types.String(s.Operation),
+		"request.kind.group":        types.String(s.Kind.Group),
+		"request.kind.version":      types.String(s.Kind.Version),
+		"request.kind.kind":         types.String(s.Kind.Kind),
+		"request.resource.group":    types.String(resource.Group),
+		"request.resource.version":  types.String(resource.Version),
+		"request.resource.resource": types.String(resource.Resource),
+	}
+	if !s.hasObject {
+		known[plugincel.ObjectVarName] = types.NullValue
+	}
+	if !s.hasOldObject {
+		known[plugincel.OldObjectVarName] = types.NullValue
+	}
+	if !s.hasNamespaceObject() {
+		known[plugincel.NamespaceVarName] = types.NullValue
+	}
+	// A mutation could change even these.
+	if phase == policies.Validating && s.objectKind != "" && s.objectVersion != "" {
+		known["object.kind"], known["object.apiVersion"] = types.String(s.objectKind), types.String(s.objectVersion)
+	}
+	return known
+}
+
+func (s Shape) hasNamespaceObject() bool {
+	return s.namespaced && s.RequestKind != schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
+}

@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// AppendReview writes the AdmissionReview that answers request, in the version that it came in.
+// It is written piece by piece because encoding a struct takes longer than deciding a typical request.
+func (d *Decision) AppendReview(buf []byte, request *Request) []byte {
+	w := writer(buf)
+	w.raw(`{"kind":"AdmissionReview","apiVersion":"`, request.reviewVersion, `","response":{"uid":`)
+	w.text(request.UID)
+	w.raw(`,"allowed":`, strconv.FormatBool(d.Allowed))
+	if !d.Allowed {
+		d.writeStatus(&w, request)
+	}
+	if d.Patch != nil {
+		w.raw(`,"patchType":"JSONPatch","patch":"`)
+		w = append(base64.StdEncoding.AppendEncode(w, d.Patch), '"')
+	}
+	if len(d.Warnings) > 0 {
+		w.raw(`,"warnings":[`)
+		for _, warning := range d.Warnings {
+			w.text(warning)
+			w.raw(",")
+		}
+		w.close(']')
+	}
+	if len(d.AuditAnnotations) > 0 {
+		w.raw(`,"auditAnnotations":{`)
+		for _, key := range slices.Sorted(maps.Keys(d.AuditAnnotations)) {
+			w.text(key)
+			w.raw(":")
+			w.text(d.AuditAnnotations[key])
+			w.raw(",")
+		}
+		w.close('}')
+	}
+	w.raw("}}")
+	return w
+}
+
+// writeStatus gives each denial twice: as a line of the message, and as a cause, which is what kubectl shows.
+func (d *Decision) writeStatus(w *writer, request *Request) {
+	w.raw(`,"status":{"metadata":{},"status":"Failure","code":`, strconv.Itoa(int(d.Code)), `,"reason":`)
+	w.text(string(d.Reason))
+	w.raw(`,"message":"`)
+	w.escaped(d.subject)
+	spans := make([][2]int, 0, 32)
+	for i := range d.Failures {
+		if f := &d.Failures[i]; f.Deny {
+			if len(spans) > 0 {
+				w.raw(`\n`)
+			}
+			start := len(*w)
+			for _, piece := range f.denial(d.phase) {
+				w.escaped(piece)
+			}
+			spans = append(spans, [2]int{start, len(*w)})
+		}
+	}
+	w.raw(`"`)
+	if len(spans) > 0 {
+		w.raw(`,"details":{"name":`)
+		w.text(d.name)
+		w.raw(`,"group":`)
+		w.text(request.RequestResource.Group)
+		w.raw(`,"kind":`)
+		w.text(request.RequestResource.Resource)
+		w.raw(`,"causes":[`)
+		for _, span := range spans {
+			w.raw(`{"message":"`)
+			*w = append(*w, (*w)[span[0]:span[1]]...)
+			w.raw(`"},`)
+		}
+		w.close(']')
+		w.raw("}")
+	}
+	w.raw("}")
+}
+
+type writer []byte
+
+func (w *writer) raw(pieces ...string) {
+	for _, piece := range pieces {
+		*w = append(*w, piece...)
+	}
+}
+
+// text writes a JSON string. The only error is for invalid UTF-8, which is replaced.
+func (w *writer) text(s string) { *w, _ = jsontext.AppendQuote(*w, s) }
+
+// escaped is text without the quotes.
+func (w *writer) escaped(s string) {
+	start := len(*w)
+	w.text(s)
+	*w = append((*w)[:start], (*w)[start+1:len(*w)-1]...)
+}
+
+// close ends a list or object in place of its last comma.
+func (w *writer) close(bracket byte) { (*w)[len(*w)-1] = bracket }

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"context"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/celgate/celgate/policies/kinds"
+)
+
+// World is all that a decision may depend on beside the policies and the request.
+// The server fills it from a cluster, and Files from documents.
+type World struct {
+	Namespaces Namespaces
+	Params     Params
+	Kinds      Kinds
+	Versions   Versions
+	// Authorizer is nil when there is no cluster to ask. A policy that asks then leaves the answer Unknown.
+	Authorizer authorizer.UnconditionalAuthorizer
+}
+
+// Namespaces finds a namespace. It is asked at most once per request, and only when a policy needs it.
+type Namespaces interface {
+	Namespace(ctx context.Context, name string) (*Namespace, error)
+}
+
+// Params finds the objects of a param kind. An error is the configuration error of the policies that use the kind.
+// It is asked on every request, so it must not block.
+type Params interface {
+	Params(kind admissionregistrationv1.ParamKind) (*ParamSet, error)
+}
+
+// Kinds finds what is needed to mutate a kind. It returns nil for a kind that it does not know.
+type Kinds interface {
+	Kind(ctx context.Context, kind schema.GroupVersionKind) (*kinds.Kind, error)
+}
+
+// Versions lists the served names of a resource, itself included, in a stable order.
+// An Engine remembers the answers, so build a new one when they change.
+type Versions interface {
+	Equivalents(resource schema.GroupVersionResource) []schema.GroupVersionResource
+}
