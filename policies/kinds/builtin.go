@@ -176,6 +176,8 @@ func builtinKinds() []*Kind {
 func group(groupVersion schema.GroupVersion, kinds ...*Kind) []*Kind {
 	for _, kind := range kinds {
 		kind.GroupVersionKind = groupVersion.WithKind(kind.goType.Name())
+		kind.apiVersion = groupVersion.String()
+		kind.shape = sync.OnceValue(func() *shape { return shapeOf(kind.goType) })
 		kind.mergeType = sync.OnceValues(func() (typed.ParseableType, error) { return builtinMergeType(kind.goType) })
 	}
 	return kinds

@@ -1,101 +1,110 @@
 package kinds
 
 import (
-	"fmt"
-	"sync"
-
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
-// definition is what a CustomResourceDefinition says about one version.
-type definition struct {
-	// structural is lazy because a cluster may have hundreds of large definitions that no policy touches.
-	structural func() (*structuralschema.Structural, error)
-	// hasStatus is set when status is a subresource, which a CREATE cannot write.
-	hasStatus bool
-	// keepsUnknown is the deprecated spec.preserveUnknownFields.
-	keepsUnknown bool
+func (d *definition) normalize(before, after object) (object, error) {
+	s, err := d.structural()
+	if err != nil {
+		return nil, err
+	}
+	return defaultObject(s, before, after), nil
 }
 
-// customKinds reads the served versions of a CustomResourceDefinition.
-func customKinds(crd object) (schema.GroupKind, []*Kind, error) {
-	name := text(crd, "metadata.name")
-	defined := schema.GroupKind{Group: text(crd, "spec.group"), Kind: text(crd, "spec.names.kind")}
-	for _, path := range []string{"spec.group", "spec.names.kind", "spec.names.plural"} {
-		if text(crd, path) == "" {
-			return defined, nil, fmt.Errorf("CustomResourceDefinition %q: %s is required", name, path)
-		}
+func (d *definition) decode(manifest object) (object, []string, error) {
+	s, err := d.structural()
+	if err != nil {
+		return nil, nil, err
 	}
-	scope := text(crd, "spec.scope")
-	if scope != "Namespaced" && scope != "Cluster" {
-		return defined, nil, fmt.Errorf("CustomResourceDefinition %q: spec.scope must be Namespaced or Cluster", name)
+	pruned := runtime.DeepCopyJSON(manifest) // Upstream prunes in place.
+	var unknown []string
+	if !d.keepsUnknown {
+		unknown = pruning.PruneWithOptions(pruned, s, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+		pruneNulls(s, pruned)
 	}
-	versions := children(crd, "spec.versions")
-	if len(versions) == 0 {
-		return defined, nil, fmt.Errorf("CustomResourceDefinition %q: spec.versions is required", name)
+	invalid, unknownMeta := objectmeta.CoerceWithOptions(nil, pruned, s, true, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	if invalid != nil {
+		return nil, nil, invalid
 	}
+	return defaultObject(s, nil, pruned), append(unknown, unknownMeta...), nil
+}
 
-	var kinds []*Kind
-	for i, version := range versions {
-		versionName, openAPI := text(version, "name"), child(version, "schema.openAPIV3Schema")
-		if versionName == "" {
-			return defined, nil, fmt.Errorf("CustomResourceDefinition %q: spec.versions[%d].name is required", name, i)
+func (d *definition) created(o object) object {
+	if d.hasStatus {
+		o = remove(o, "status")
+	}
+	return firstGeneration(o)
+}
+
+// defaultValue is upstream's structural defaulting, but copies on write and skips what value shares with old.
+func defaultValue(s *structuralschema.Structural, old, value any) any {
+	if value == nil && !s.Nullable {
+		value = s.Default.Object
+	}
+	switch value := value.(type) {
+	case object:
+		old, _ := old.(object)
+		return defaultObject(s, old, value)
+	case []any:
+		if s.Items != nil {
+			old, _ := old.([]any)
+			return editChanged(old, value, func(_ int, old, item any) any { return defaultValue(s.Items, old, item) })
 		}
-		if version["served"] != true {
+	}
+	return value
+}
+
+func defaultObject(s *structuralschema.Structural, old, o object) object {
+	edited := mapEdit{entries: o}
+	for name, value := range o {
+		if oldValue, had := old[name]; !had || !same(oldValue, value) {
+			if property, found := propertyOf(s, name); found {
+				edited.set(name, defaultValue(&property, oldValue, value))
+			}
+		}
+	}
+	for name, property := range s.Properties {
+		if property.Default.Object == nil {
 			continue
 		}
-		structural := sync.OnceValues(func() (*structuralschema.Structural, error) {
-			s, err := newStructural(openAPI)
-			if err != nil {
-				return nil, fmt.Errorf("CustomResourceDefinition %q: schema of %s: %w", name, versionName, err)
+		if _, found := o[name]; !found {
+			edited.set(name, defaultValue(&property, nil, property.Default.Object))
+		}
+	}
+	return edited.entries
+}
+
+// pruneNulls deletes, in place, the nulls that the schema neither allows nor has a default for.
+func pruneNulls(s *structuralschema.Structural, value any) {
+	switch value := value.(type) {
+	case object:
+		for name, entry := range value {
+			property, found := propertyOf(s, name)
+			if !found {
+				continue
 			}
-			return s, nil
-		})
-		kinds = append(kinds, &Kind{
-			GroupVersionKind: defined.WithVersion(versionName),
-			Resource:         text(crd, "spec.names.plural"),
-			Namespaced:       scope == "Namespaced",
-			definition: &definition{
-				structural:   structural,
-				hasStatus:    has(version, "subresources.status"),
-				keepsUnknown: get(crd, "spec.preserveUnknownFields") == true,
-			},
-			mergeType: sync.OnceValues(func() (typed.ParseableType, error) {
-				s, err := structural()
-				if err != nil {
-					return typed.ParseableType{}, err
-				}
-				return customMergeType(s)
-			}),
-		})
+			if entry == nil && !property.Nullable && property.Default.Object == nil {
+				delete(value, name)
+			}
+			pruneNulls(&property, entry)
+		}
+	case []any:
+		if s.Items != nil {
+			for _, item := range value {
+				pruneNulls(s.Items, item)
+			}
+		}
 	}
-	return defined, kinds, nil
 }
 
-func newStructural(openAPI object) (*structuralschema.Structural, error) {
-	if openAPI == nil {
-		return anyObject(), nil
+func propertyOf(s *structuralschema.Structural, name string) (structuralschema.Structural, bool) {
+	property, found := s.Properties[name]
+	if !found && s.AdditionalProperties != nil && s.AdditionalProperties.Structural != nil {
+		return *s.AdditionalProperties.Structural, true
 	}
-	var external apiextensionsv1.JSONSchemaProps
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(openAPI, &external); err != nil {
-		return nil, err
-	}
-	var internal apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &internal, nil); err != nil {
-		return nil, err
-	}
-	return structuralschema.NewStructural(&internal)
-}
-
-// anyObject is the schema of an object that may hold anything.
-func anyObject() *structuralschema.Structural {
-	return &structuralschema.Structural{
-		Generic:    structuralschema.Generic{Type: "object"},
-		Extensions: structuralschema.Extensions{XPreserveUnknownFields: true},
-	}
+	return property, found
 }

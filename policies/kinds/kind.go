@@ -2,10 +2,15 @@
 //
 // Objects are unstructured JSON, with int64 and float64 for numbers, and are immutable.
 // No function here changes its input, and a result may share maps and slices with its input and with other results.
+//
+// Built-in kinds have the fields of the k8s.io/api version in go.mod, and the defaults of Kubernetes 1.34
+// with its default feature gates, which test/defaults compares with a real server.
 package kinds
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
@@ -20,8 +25,10 @@ type Kind struct {
 	Subresource string
 	Namespaced  bool
 
-	// A built-in kind has a Go type, and a custom kind has a definition.
+	apiVersion string
+	// A built-in kind has a Go type and its shape, and a custom kind has a definition.
 	goType     reflect.Type
+	shape      func() *shape
 	definition *definition
 	// optIn marks a version that kube-apiserver serves only when asked to.
 	optIn     bool
@@ -51,17 +58,68 @@ func (k *Kind) Schema() (typed.ParseableType, error) {
 // and after itself is returned when nothing needs changing. A field that our Go types lack is an error
 // unless before shows that the server knows it.
 func (k *Kind) Normalize(before, after map[string]any) (map[string]any, error) {
-	return after, nil
+	after, err := k.withTypeMeta(after)
+	if err != nil {
+		return nil, err
+	}
+	if k.Custom() {
+		return k.definition.normalize(before, after)
+	}
+	w := walker{root: k.shape(), before: before}
+	normal := w.record(w.root, before, after)
+	if w.mistyped {
+		return nil, typeError(k.goType, after)
+	}
+	if len(w.unknown) > 0 {
+		return nil, unknownFieldsError(w.unknownPaths())
+	}
+	return normal, nil
 }
 
 // Decode turns a client's manifest into what mutating admission sees, and lists the paths of the fields it dropped.
 // It leaves to the caller what comes from the request: a missing namespace, and metadata.managedFields.
 func (k *Kind) Decode(manifest map[string]any) (object map[string]any, unknownFields []string, err error) {
-	return manifest, nil, nil
+	if manifest, err = k.withTypeMeta(manifest); err != nil {
+		return nil, nil, err
+	}
+	if k.Custom() {
+		if object, unknownFields, err = k.definition.decode(manifest); err != nil {
+			return nil, nil, err
+		}
+	} else {
+		w := walker{root: k.shape(), converts: true}
+		if object = w.record(w.root, nil, manifest); w.mistyped {
+			return nil, nil, typeError(k.goType, manifest)
+		}
+		unknownFields = w.unknownPaths()
+	}
+	if !k.Namespaced {
+		object = remove(object, "metadata.namespace")
+	}
+	slices.Sort(unknownFields)
+	return object, unknownFields, nil
 }
 
-// Created adds what kube-apiserver sets between mutating and validating admission of a CREATE,
-// as far as that follows from the object. Set metadata.uid and a generated name first.
+// Created adds to a normal object what kube-apiserver sets between mutating and validating admission of a CREATE.
+// Set metadata.uid and a generated name first. It leaves out what does not follow from the object:
+// times, a Service's allocated addresses, families and ports, and a CertificateSigningRequest's user.
 func (k *Kind) Created(object map[string]any) map[string]any {
-	return object
+	if k.Custom() {
+		return k.definition.created(object)
+	}
+	return createBuiltin(k.goType, object)
+}
+
+// withTypeMeta supplies a missing apiVersion or kind, as a decoder that expects this kind does.
+func (k *Kind) withTypeMeta(o object) (object, error) {
+	for _, expected := range [][2]string{{"apiVersion", k.apiVersion}, {"kind", k.Kind}} {
+		switch name, value := expected[0], expected[1]; o[name] {
+		case value:
+		case nil, "":
+			o = setKey(o, name, value)
+		default:
+			return nil, fmt.Errorf("%s must be %q, not %#v", name, value, o[name])
+		}
+	}
+	return o, nil
 }
