@@ -48,7 +48,13 @@ func checkerFor(d dialect) (*checker, error) {
 
 func newChecker(d dialect) (*checker, error) {
 	c := &checker{variables: apiservercel.NewObjectType(variablesTypeName, map[string]*apiservercel.DeclField{})}
-	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(c.declarations(d)...)
+	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(c.declarations(d))
+	if err == nil && d.patches { // in a step of its own, or the declared types would replace its type provider
+		set, err = set.Extend(environment.VersionedOptions{
+			IntroducedVersion: version.MajorMinor(1, 0),
+			EnvOptions:        []celgo.EnvOption{common.ResolverEnvOption(&mutation.DynamicTypeResolver{}), library.JSONPatch()},
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("building the CEL environment: %w", err)
 	}
@@ -72,7 +78,7 @@ func newChecker(d dialect) (*checker, error) {
 	return c, nil
 }
 
-func (c *checker) declarations(d dialect) []environment.VersionedOptions {
+func (c *checker) declarations(d dialect) environment.VersionedOptions {
 	request, namespace := plugincel.BuildRequestType(), plugincel.BuildNamespaceType()
 	names := environment.VersionedOptions{
 		IntroducedVersion: version.MajorMinor(1, 0),
@@ -95,13 +101,7 @@ func (c *checker) declarations(d dialect) []environment.VersionedOptions {
 		declare(plugincel.AuthorizerVarName, library.AuthorizerType)
 		declare(plugincel.RequestResourceAuthorizerVarName, library.ResourceCheckType)
 	}
-	if !d.patches {
-		return []environment.VersionedOptions{names}
-	}
-	return []environment.VersionedOptions{names, {
-		IntroducedVersion: version.MajorMinor(1, 0),
-		EnvOptions:        []celgo.EnvOption{common.ResolverEnvOption(&mutation.DynamicTypeResolver{}), library.JSONPatch()},
-	}}
+	return names
 }
 
 // check parses and type-checks source with the given variables in scope.
