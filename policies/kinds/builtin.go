@@ -41,7 +41,7 @@ func builtinKinds() []*Kind {
 			resourceOf[corev1.Binding]("bindings", namespaced),
 			resourceOf[corev1.ComponentStatus]("componentstatuses", clusterWide),
 			resourceOf[corev1.ConfigMap]("configmaps", namespaced),
-			resourceOf[corev1.Endpoints]("endpoints", namespaced),
+			resourceOf[corev1.Endpoints]("endpoints", namespaced), //nolint:staticcheck // Deprecated, but still served.
 			resourceOf[corev1.Event]("events", namespaced),
 			resourceOf[corev1.LimitRange]("limitranges", namespaced),
 			resourceOf[corev1.Namespace]("namespaces", clusterWide),
