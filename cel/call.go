@@ -109,7 +109,8 @@ func (c *call) run(f *Frame) ref.Val {
 	return result
 }
 
-func bind(binding *functions.Overload, arity int) (apply implementation, variadic bool) {
+func bind(binding *functions.Overload, arity int) (_ implementation, variadic bool) {
+	var apply implementation
 	switch {
 	case arity == 1 && binding.Unary != nil:
 		apply = func(_ *Frame, args []ref.Val) ref.Val { return binding.Unary(args[0]) }

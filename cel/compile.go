@@ -136,14 +136,19 @@ func signature(variables []Variable) string {
 	return text.String()
 }
 
-func compile(key cacheKey, variables []Variable) (*Expression, *CompileError) {
+func compile(key cacheKey, variables []Variable) (_ *Expression, refusal *CompileError) {
+	defer func() {
+		if r := recover(); r != nil { // cel-go's checker panics on [?object.x], for one
+			refusal = &CompileError{Type: apiservercel.ErrorTypeInternal, Detail: fmt.Sprintf("unexpected compilation error: %v", r)}
+		}
+	}()
 	c, err := checkerFor(key.dialect)
 	if err != nil {
 		return nil, &CompileError{Type: apiservercel.ErrorTypeInternal, Detail: err.Error()}
 	}
 	checked, issues := c.check(key.source, variables)
 	if issues != nil {
-		refusal := &CompileError{Type: apiservercel.ErrorTypeInvalid, Detail: "compilation failed: " + issues.String()}
+		refusal = &CompileError{Type: apiservercel.ErrorTypeInvalid, Detail: "compilation failed: " + issues.String()}
 		for _, e := range issues.Errors() {
 			refusal.Issues = append(refusal.Issues, Issue{max(e.Location.Line(), 0), e.Location.Column() + 1, e.Message})
 		}

@@ -61,7 +61,7 @@ func (c converter) TypedToObject(v *typed.TypedValue) (runtime.Object, error) {
 	return &unstructured.Unstructured{Object: object}, nil
 }
 
-// plain gives the numbers from CEL the types that they have once they were JSON. It copies only what it changes.
+// plain gives the values from CEL the types that they have once they were JSON. It copies only what it changes.
 func plain(v any) any {
 	switch v := v.(type) {
 	case uint64:
@@ -71,6 +71,9 @@ func plain(v any) any {
 			return whole
 		}
 	case []any:
+		if v == nil { // what Kubernetes makes of an empty list in an initializer
+			return nil
+		}
 		list := v
 		for i, item := range v {
 			if now := plain(item); !unchanged(item, now) {

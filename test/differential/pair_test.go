@@ -1,0 +1,123 @@
+package differential
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	jsonpatchv4 "gopkg.in/evanphx/json-patch.v4"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/test/oracle"
+)
+
+// pair is celgate and Kubernetes with the same policies.
+type pair struct {
+	documents []object
+	engine    *engine.Engine
+	oracle    *oracle.Oracle
+}
+
+func newPair(documents []object) *pair {
+	loaded := load(documents)
+	return &pair{documents, engine.New(loaded.Set, must(engine.Files(loaded.Objects))), must(oracle.New(loaded, oracle.Options{Defaults: true}))}
+}
+
+// outcome is all that the two must agree on.
+type outcome struct {
+	Code        int32             `json:",omitempty"`
+	Reason      string            `json:",omitempty"`
+	Message     string            `json:",omitempty"`
+	Causes      []string          `json:",omitempty"`
+	Warnings    []string          `json:",omitempty"`
+	Annotations map[string]string `json:",omitempty"`
+	Object      any               `json:",omitempty"`
+}
+
+func (o outcome) String() string { return sameWords(string(must(json.Marshal(o)))) }
+
+func (o *outcome) setStatus(status *metav1.Status, causes int) {
+	if status == nil {
+		return
+	}
+	o.Code, o.Reason, o.Message = status.Code, string(status.Reason), status.Message
+	if status.Details == nil || status.Code == 500 {
+		return
+	}
+	for i, cause := range status.Details.Causes {
+		// Kubernetes' message stops after the first denial.
+		if i > 0 {
+			o.Message = strings.TrimSuffix(o.Message, "\n"+status.Details.Causes[len(status.Details.Causes)-i].Message)
+		}
+		if i < causes {
+			o.Causes = append(o.Causes, cause.Message)
+		}
+	}
+}
+
+// answer goes from bytes to bytes, as the webhook does.
+func (p *pair) answer(t *testing.T, body []byte, mutate bool) (*engine.Decision, *admissionv1.AdmissionResponse) {
+	request := must(engine.Decode(body))
+	defer request.Release()
+	decide := p.engine.Validate
+	if mutate {
+		decide = p.engine.Mutate
+	}
+	decision := must(decide(t.Context(), request, engine.AllPolicies))
+	var review admissionv1.AdmissionReview
+	return decision, must(&review, json.Unmarshal(decision.AppendReview(nil, request), &review)).Response
+}
+
+func (p *pair) input(name string, body []byte) string {
+	return fmt.Sprintf("%s\npolicies %s\nreview %s", name, must(json.Marshal(p.documents)), body)
+}
+
+func (p *pair) validate(t *testing.T, name string, body []byte) *engine.Decision {
+	t.Helper()
+	decision, response := p.answer(t, body, false)
+	got := outcome{Warnings: response.Warnings, Annotations: response.AuditAnnotations}
+	got.setStatus(response.Result, 1)
+	agree(t, p.input(name, body), got.String(), func() string {
+		answer := must(p.oracle.Validate(t.Context(), must(oracle.NewRequest(body))))
+		want := outcome{Annotations: map[string]string{}}
+		want.setStatus(answer.Status, 1)
+		for _, warning := range answer.Warnings {
+			if !strings.Contains(warning, "\n") && !slices.Contains(want.Warnings, warning) {
+				want.Warnings = append(want.Warnings, warning)
+			}
+		}
+		for key, value := range answer.AuditAnnotations {
+			want.Annotations[strings.ReplaceAll(strings.TrimPrefix(key, "validation.policy.admission.k8s.io/"), "/", ".")] = value
+		}
+		return want.String()
+	})
+	return decision
+}
+
+// mutate applies celgate's patch as kube-apiserver would, and compares the objects.
+func (p *pair) mutate(t *testing.T, name string, body []byte) *engine.Decision {
+	t.Helper()
+	decision, response := p.answer(t, body, true)
+	request := must(oracle.NewRequest(body))
+	var got outcome
+	got.setStatus(response.Result, 100)
+	if patched := request.Object.Raw; response.Allowed && patched != nil {
+		if response.Patch != nil {
+			patched = must(must(jsonpatchv4.DecodePatch(response.Patch)).Apply(patched))
+		}
+		must(got, json.Unmarshal(patched, &got.Object))
+	}
+	agree(t, p.input(name, body), got.String(), func() string {
+		answer := must(p.oracle.Mutate(t.Context(), request))
+		var want outcome
+		if want.setStatus(answer.Status, 100); answer.Status == nil {
+			must(want, json.Unmarshal(must(json.Marshal(answer.Object)), &want.Object))
+		}
+		return want.String()
+	})
+	return decision
+}
