@@ -1,0 +1,19 @@
+// celgate is a Kubernetes admission webhook that runs CEL policies kept in ConfigMaps or files.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second signal ends the process without draining
+	if err := newCommand(run).ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "celgate:", err)
+		os.Exit(1)
+	}
+}

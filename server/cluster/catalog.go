@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// catalog is what a cluster served at one moment. It is immutable.
+type catalog struct {
+	resources map[schema.GroupVersionKind]resource
+	// families holds the served names of each stored resource, the preferred one first.
+	families map[schema.GroupResource][]schema.GroupVersionResource
+}
+
+type resource struct {
+	schema.GroupVersionResource
+	namespaced bool
+}
+
+// newCatalog reads discovery. A version that did not answer keeps what the previous catalog had,
+// so that an unhealthy aggregated API does not look like a deleted one.
+func newCatalog(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, failed map[schema.GroupVersion]error, previous *catalog) *catalog {
+	c := &catalog{map[schema.GroupVersionKind]resource{}, map[schema.GroupResource][]schema.GroupVersionResource{}}
+	served := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		served[list.GroupVersion] = list.APIResources
+	}
+	for _, group := range groups {
+		for _, version := range group.Versions {
+			groupVersion := schema.GroupVersion{Group: group.Name, Version: version.Version}
+			for _, r := range served[version.GroupVersion] {
+				if !strings.Contains(r.Name, "/") {
+					c.add(groupVersion.WithKind(r.Kind), resource{groupVersion.WithResource(r.Name), r.Namespaced})
+				}
+			}
+		}
+	}
+	for _, kind := range slices.SortedFunc(maps.Keys(previous.resources), compareNames) {
+		if failed[kind.GroupVersion()] != nil {
+			c.add(kind, previous.resources[kind])
+		}
+	}
+	return c
+}
+
+func (c *catalog) add(kind schema.GroupVersionKind, r resource) {
+	c.resources[kind] = r
+	family := familyOf(r.GroupVersionResource)
+	c.families[family] = append(c.families[family], r.GroupVersionResource)
+}
+
+// familyOf names a resource as it is stored. Events are the only one that is served in two groups.
+func familyOf(name schema.GroupVersionResource) schema.GroupResource {
+	if name.Group == "events.k8s.io" {
+		name.Group = ""
+	}
+	return name.GroupResource()
+}
+
+// Equivalents lists the served names of a resource, itself included.
+func (c *catalog) Equivalents(name schema.GroupVersionResource) []schema.GroupVersionResource {
+	family := c.families[familyOf(name)]
+	if slices.Contains(family, name) {
+		return family
+	}
+	return append(slices.Clone(family), name)
+}
+
+// withSeveralNames lists the families that have more than one member.
+func (c *catalog) withSeveralNames() [][]schema.GroupVersionResource {
+	var families [][]schema.GroupVersionResource
+	for _, family := range c.families {
+		if len(family) > 1 {
+			families = append(families, family)
+		}
+	}
+	return families
+}
+
+func compareNames(a, b schema.GroupVersionKind) int {
+	return strings.Compare(a.String(), b.String())
+}

@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/celgate/celgate/policies/kinds"
+)
+
+var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
+// schemas finds kinds for mutation. CRDs are large and few are mutated, so only their metadata is watched:
+// a definition is fetched on first use and dropped when it changes.
+type schemas struct {
+	crds      dynamic.ResourceInterface
+	discovery *discoverer
+	byCRDName sync.Map // of *definition
+}
+
+// definition is nil until it has been fetched.
+type definition = atomic.Pointer[kinds.Registry]
+
+func watchSchemas(ctx context.Context, client dynamic.Interface, metadataClient metadata.Interface, discovery *discoverer) *schemas {
+	s := &schemas{crds: client.Resource(crdResource), discovery: discovery}
+	drop := func(name string) {
+		s.byCRDName.Delete(name)
+		discovery.expectChange()
+	}
+	follow(ctx, crdResource.Resource, metadataClient.Resource(crdResource), &follower[*metav1.PartialObjectMetadata]{
+		put:    func(crd *metav1.PartialObjectMetadata) { drop(crd.Name) },
+		remove: func(name cache.ObjectName) { drop(name.Name) },
+	})
+	return s
+}
+
+// Kind finds a built-in or custom kind, or returns nil.
+func (s *schemas) Kind(ctx context.Context, gvk schema.GroupVersionKind) (*kinds.Kind, error) {
+	if kind, err := kinds.Builtin().Kind(ctx, gvk); kind != nil || err != nil {
+		return kind, err
+	}
+	served, found := s.discovery.current.Load().resources[gvk]
+	if !found {
+		// The first object may follow its CRD faster than the watch does.
+		fresh, err := s.discovery.refresh(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if served, found = fresh.resources[gvk]; !found {
+			return nil, nil
+		}
+	}
+	registry, err := s.registryWith(ctx, served.GroupResource().String())
+	if err != nil {
+		return nil, fmt.Errorf("reading the schema of %s: %w", served.GroupResource(), err)
+	}
+	return registry.Kind(ctx, gvk)
+}
+
+func (s *schemas) registryWith(ctx context.Context, crdName string) (*kinds.Registry, error) {
+	// The slot is taken before the fetch, so that a change during the fetch drops its result too.
+	slot, found := s.byCRDName.Load(crdName)
+	if !found {
+		slot, _ = s.byCRDName.LoadOrStore(crdName, new(definition))
+	}
+	if registry := slot.(*definition).Load(); registry != nil {
+		return registry, nil
+	}
+
+	registry := kinds.Builtin()
+	crd, err := s.crds.Get(ctx, crdName, metav1.GetOptions{})
+	if err == nil {
+		registry, err = registry.With(crd.Object)
+	}
+	if err != nil && !apierrors.IsNotFound(err) { // an aggregated API has no CRD
+		return nil, err
+	}
+	slot.(*definition).Store(registry)
+	return registry, nil
+}
