@@ -1,0 +1,67 @@
+package cluster_test
+
+import "fmt"
+
+var onPods = rule("", "v1", "pods")
+
+func rule(group, version, resource string) string {
+	return fmt.Sprintf(`{apiGroups: [%q], apiVersions: [%q], resources: [%q], operations: ["*"]}`, group, version, resource)
+}
+
+// validating is a policy with one rule and more of a spec, and a binding that denies.
+func validating(name, rule, spec string) string {
+	return policy("Validating", name, rule, spec, "validationActions: [Deny]")
+}
+
+func mutating(name, rule, applyConfiguration string) string {
+	return policy("Mutating", name, rule, fmt.Sprintf(
+		"reinvocationPolicy: Never, mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: %q}}]", applyConfiguration), "")
+}
+
+// refusing denies whatever its rule matches.
+func refusing(name, rule, message string) string {
+	return validating(name, rule, fmt.Sprintf(`validations: [{expression: "false", message: %q}]`, message))
+}
+
+// quotingParam denies Pods with a message from the param named "settings".
+func quotingParam(apiVersion, kind, message string) string {
+	return policy("Validating", "quoting", onPods,
+		fmt.Sprintf(`paramKind: {apiVersion: %s, kind: %s}, validations: [{expression: "false", messageExpression: %q}]`, apiVersion, kind, message),
+		"validationActions: [Deny], paramRef: {name: settings, namespace: default, parameterNotFoundAction: Allow}")
+}
+
+func policy(phase, name, rule, spec, bindingSpec string) string {
+	return fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: %[1]sAdmissionPolicy
+metadata: {name: %[2]s}
+spec: {matchConstraints: {resourceRules: [%[3]s]}, %[4]s}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: %[1]sAdmissionPolicyBinding
+metadata: {name: %[2]s}
+spec: {policyName: %[2]s, %[5]s}`, phase, name, rule, spec, bindingSpec)
+}
+
+func pod(namespace string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: %s}, spec: {containers: [{name: web, image: "web:1"}]}}`, namespace)
+}
+
+// crd defines kind.example.com, whose spec has the given properties in every version. The first version is stored.
+func crd(kind, plural, properties string, versions ...string) string {
+	text := fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[2]s.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: %[1]s, plural: %[2]s}
+  versions:`, kind, plural)
+	for i, version := range versions {
+		text += fmt.Sprintf(`
+  - {name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}`,
+			version, i == 0, properties)
+	}
+	return text
+}

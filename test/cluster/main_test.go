@@ -1,0 +1,34 @@
+// Package cluster_test runs the celgate binary against a real kube-apiserver.
+package cluster_test
+
+import (
+	"context"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/celgate/celgate/test/lab"
+)
+
+// The tests share one control plane and run in turn, each with a celgate of its own.
+var (
+	controlPlane *lab.Cluster
+	binary       string
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if controlPlane, err = lab.Start(context.Background(), lab.Options{}); err != nil {
+		log.Panic(err)
+	}
+	defer controlPlane.Stop()
+	binary = filepath.Join(controlPlane.Folder, "celgate")
+	build := exec.Command("go", "build", "-o", binary, "github.com/celgate/celgate/cmd/celgate")
+	build.Stderr = os.Stderr
+	if err := build.Run(); err != nil {
+		log.Panic(err)
+	}
+	m.Run()
+}
