@@ -71,9 +71,6 @@ func plain(v any) any {
 			return whole
 		}
 	case []any:
-		if v == nil { // what Kubernetes makes of an empty list in an initializer
-			return nil
-		}
 		list := v
 		for i, item := range v {
 			if now := plain(item); !unchanged(item, now) {

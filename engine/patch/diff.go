@@ -46,7 +46,8 @@ func (d *differ) value(path string, before, after any) {
 			return
 		}
 	case []any:
-		if after, ok := after.([]any); ok {
+		// Kubernetes makes a nil slice of an empty list in an initializer. CEL still sees a list, and JSON null.
+		if after, _ := after.([]any); after != nil {
 			d.list(path, before, after)
 			return
 		}

@@ -68,8 +68,10 @@ func (e *excerpt) write(v any, routes []route) {
 			e.writeObject(v, routes)
 			return
 		case []any:
-			e.writeList(v, routes)
-			return
+			if v != nil {
+				e.writeList(v, routes)
+				return
+			}
 		}
 	}
 	encoded, err := json.Marshal(v)
@@ -196,5 +198,5 @@ func (e *excerpt) readObject(document *values.Document, patched *fastjson.Object
 func unchanged(old, now any) bool {
 	before, wasList := old.([]any)
 	after, isList := now.([]any)
-	return kinds.Same(old, now) || (wasList && isList && slices.EqualFunc(before, after, unchanged))
+	return kinds.Same(old, now) || (wasList && isList && len(after) > 0 && slices.EqualFunc(before, after, unchanged))
 }

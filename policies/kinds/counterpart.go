@@ -13,7 +13,7 @@ func editChanged(old, items []any, change func(i int, old, item any) any) []any 
 			continue
 		}
 		next = at + 1
-		if !same(old[at], item) {
+		if !Same(old[at], item) {
 			edited.set(i, change(i, old[at], item))
 		}
 	}
@@ -28,7 +28,7 @@ func counterpart(old []any, item any, start int) int {
 	name := nameOf(item)
 	for step := range min(len(old), searchLimit) {
 		at := (start + step) % len(old)
-		if same(old[at], item) || name != "" && name == nameOf(old[at]) {
+		if Same(old[at], item) || name != "" && name == nameOf(old[at]) {
 			return at
 		}
 	}

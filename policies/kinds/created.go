@@ -154,7 +154,7 @@ func jobSelector(job object) object {
 	name, uid := text(job, "metadata.name"), text(job, "metadata.uid")
 	labels := object{"job-name": name, batchv1.JobNameLabel: name, "controller-uid": uid, batchv1.ControllerUidLabel: uid}
 	// A Job that took its labels from its template shares one map with it, in kube-apiserver too.
-	if has(job, "metadata.labels") && same(get(job, "metadata.labels"), get(job, "spec.template.metadata.labels")) {
+	if has(job, "metadata.labels") && Same(get(job, "metadata.labels"), get(job, "spec.template.metadata.labels")) {
 		job = fillKeys(job, "metadata.labels", labels)
 	}
 	job = fillKeys(job, "spec.template.metadata.labels", labels)

@@ -61,7 +61,7 @@ func defaultValue(s *structuralschema.Structural, old, value any) any {
 func defaultObject(s *structuralschema.Structural, old, o object) object {
 	edited := mapEdit{entries: o}
 	for name, value := range o {
-		if oldValue, had := old[name]; !had || !same(oldValue, value) {
+		if oldValue, had := old[name]; !had || !Same(oldValue, value) {
 			if property, found := propertyOf(s, name); found {
 				edited.set(name, defaultValue(&property, oldValue, value))
 			}

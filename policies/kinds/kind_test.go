@@ -17,7 +17,7 @@ func TestNormalizeReturnsANormalEditItself(t *testing.T) {
 	pod := find(t, Builtin(), "v1", "Pod")
 	before := decode(t, pod, twoContainers)
 	after := set(before, "metadata.labels.team", "web")
-	if !same(normalize(t, pod, before, after), after) {
+	if !Same(normalize(t, pod, before, after), after) {
 		t.Error("the object was copied")
 	}
 }
@@ -32,7 +32,7 @@ func TestNormalizeDefaultsANewContainerAndSharesTheRest(t *testing.T) {
 	containers := list(got, "spec.containers")
 	expect(t, containers[0], parse(t, `{name: new, image: new, imagePullPolicy: Always, resources: {limits: {cpu: 500m}, requests: {cpu: 500m}},
 	  terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}`))
-	if !same(containers[1], old[1]) || !same(containers[2], old[0]) || !same(got["metadata"], before["metadata"]) {
+	if !Same(containers[1], old[1]) || !Same(containers[2], old[0]) || !Same(got["metadata"], before["metadata"]) {
 		t.Error("an untouched part was copied")
 	}
 }
@@ -86,7 +86,7 @@ func TestNormalizeDefaultsACustomResourceWithoutPruning(t *testing.T) {
 
 	expect(t, got["spec"], parse(t, `{size: 3, parts: [{name: b, typo: true, count: 1}, {name: a, count: 1}]}`))
 	expect(t, added, object{"name": "b", "typo": true})
-	if !same(normalize(t, widget, before, got), got) {
+	if !Same(normalize(t, widget, before, got), got) {
 		t.Error("a normal object was copied")
 	}
 }

@@ -63,7 +63,7 @@ func set(o object, path string, value any) object {
 
 // setKey is set for a key that may hold dots, such as a label's.
 func setKey(o object, key string, value any) object {
-	if old, found := o[key]; found && same(old, value) {
+	if old, found := o[key]; found && Same(old, value) {
 		return o
 	}
 	edited := make(object, len(o)+1)
@@ -130,15 +130,15 @@ func editEach(o object, path string, change func(object) object) object {
 	return set(o, path, edited.items)
 }
 
-// same reports whether two values are equal scalars, or the very same map or slice.
-func same(a, b any) bool {
+// Same reports whether two values are equal scalars, or the very same map or slice.
+func Same(a, b any) bool {
 	switch a := a.(type) {
 	case object:
 		b, ok := b.(object)
 		return ok && reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 	case []any:
 		b, ok := b.([]any)
-		return ok && len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0])
+		return ok && len(a) == len(b) && (a == nil) == (b == nil) && (len(a) == 0 || &a[0] == &b[0])
 	case nil, string, bool, int64, float64:
 		return a == b
 	}
@@ -152,7 +152,7 @@ type mapEdit struct {
 }
 
 func (e *mapEdit) set(key string, value any) {
-	if old, found := e.entries[key]; !found || !same(old, value) {
+	if old, found := e.entries[key]; !found || !Same(old, value) {
 		e.own()
 		e.entries[key] = value
 	}
@@ -181,7 +181,7 @@ type listEdit struct {
 }
 
 func (e *listEdit) set(i int, value any) {
-	if same(e.items[i], value) {
+	if Same(e.items[i], value) {
 		return
 	}
 	if !e.copied {

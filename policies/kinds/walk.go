@@ -60,7 +60,7 @@ func (w *walker) record(s *shape, old, o object) object {
 	edited := mapEdit{entries: o}
 	for name, value := range o {
 		oldValue, had := old[name]
-		if had && same(oldValue, value) {
+		if had && Same(oldValue, value) {
 			continue
 		}
 		if f := s.fields[name]; f != nil {
@@ -85,7 +85,7 @@ func (w *walker) record(s *shape, old, o object) object {
 	}
 	for _, apply := range s.rules {
 		// Likewise, a rule that would change what the server sent is not one of its rules.
-		if defaulted := apply(o); !same(defaulted, o) && (old == nil || same(apply(old), old)) {
+		if defaulted := apply(o); !Same(defaulted, o) && (old == nil || Same(apply(old), old)) {
 			o = defaulted
 		}
 	}
@@ -116,7 +116,7 @@ func (w *walker) field(record *mapEdit, f *field, old, value any) {
 func (w *walker) entries(s *shape, old, o object) object {
 	edited := mapEdit{entries: o}
 	for key, value := range o {
-		if oldValue, had := old[key]; !had || !same(oldValue, value) {
+		if oldValue, had := old[key]; !had || !Same(oldValue, value) {
 			known := len(w.unknown)
 			edited.set(key, w.value(s.element, oldValue, value))
 			w.prefixUnknown(known, key)
