@@ -1,0 +1,85 @@
+// Command bench measures celgate beside k8s.io/apiserver's own dispatchers, in one run. docs/performance.md reads its output.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/pprof"
+	"time"
+)
+
+var (
+	conformance = flag.String("conformance", "../shared/conformance", "the folder with workload.yaml and suites/")
+	only        = flag.String("only", "", "run only the rows that match this regular expression")
+	profile     = flag.String("profile", "", "write a CPU profile of celgate's side to this file, in place of comparing")
+	lap         = flag.Duration("lap", 200*time.Millisecond, "how long each side runs in one round")
+	child       = flag.String("child", "", "internal: the measurement that this process makes for its parent")
+)
+
+// row compares two ways of doing the same work. It is built only if it is going to run.
+type row struct {
+	name  string
+	build func() comparison
+}
+
+type comparison struct {
+	baseline, celgate func() float64 // one round's measurement
+	unit              string
+}
+
+func main() {
+	flag.Parse()
+	if *child != "" {
+		children[*child]()
+		return
+	}
+	wanted := regexp.MustCompile(*only)
+	fmt.Printf("%s, %s/%s, %d cores. Each figure is the median of %d rounds in which the two sides take turns.\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), rounds)
+	for _, section := range []struct {
+		title, baseline, celgate string
+		rows                     []row
+	}{
+		{"CPU per request", "v0.37", "celgate", requestRows()},
+		{"Loading", "v0.37", "celgate", loadRows()},
+		{"celgate against itself", "first", "second", scalingRows()},
+	} {
+		fmt.Printf("\n%-62s %13s %13s %8s\n", section.title, section.baseline, section.celgate, "ratio")
+		for _, r := range section.rows {
+			if wanted.MatchString(r.name) {
+				r.run()
+			}
+		}
+	}
+}
+
+const rounds = 5
+
+func (r row) run() {
+	c := r.build()
+	if *profile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
+		c.baseline = func() float64 { return 0 }
+	}
+	var baseline, celgate []float64
+	for range rounds {
+		baseline, celgate = append(baseline, c.baseline()), append(celgate, c.celgate())
+	}
+	a, b := quantile(baseline, 0.5), quantile(celgate, 0.5)
+	fmt.Printf("%-62s %9.1f %-3s %9.1f %-3s %8.2f\n", r.name, a, c.unit, b, c.unit, a/b)
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func check(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/test/oracle"
+)
+
+func requestRows() (rows []row) {
+	add := func(name string, documents func() []object, reviews func() [][]byte) {
+		rows = append(rows, row{name, func() comparison { return compareRequests(documents(), reviews()) }})
+	}
+	workload := func(name, library string, request func(object) []byte, manifest func() object) {
+		add(library+", "+name, func() []object { return forWorkload(library) }, func() [][]byte { return [][]byte{request(manifest())} })
+	}
+	ownCases := func(name string) {
+		add(name+", its suites' cases", func() []object { return library(name) }, func() [][]byte { return cases(name) })
+	}
+	for _, name := range []string{"kubescape", "kyverno-validating"} {
+		workload("Pod", name, create, pod)
+		workload("Deployment", name, create, deployment)
+		workload("Pod UPDATE", name, update, pod)
+		workload("Deployment UPDATE", name, update, deployment)
+		ownCases(name)
+		workload("Pod of 30 containers", name, create, largePod)
+	}
+	workload("ConfigMap of 1,000 keys", "kubescape", create, func() object { return configMap(1_000) })
+	workload("ConfigMap of 10,000 keys", "kubescape", create, func() object { return configMap(10_000) })
+	workload("Pod", "kyverno-mutating", create, pod)
+	workload("Deployment", "kyverno-mutating", create, deployment)
+	workload("Pod of 30 containers", "kyverno-mutating", create, largePod)
+	ownCases("kyverno-mutating")
+	add("one policy, 1,000 bindings and params", func() []object { return tenants(1000) }, func() [][]byte { return [][]byte{create(pod())} })
+	return rows
+}
+
+// deadline is a real one, so that both sides pay for checking it.
+var deadline, _ = context.WithTimeout(context.Background(), 24*time.Hour) //nolint:govet // it lasts as long as the process
+
+// webhook is celgate's side: from a review's bytes to the answer's.
+type webhook struct {
+	decide func(context.Context, *engine.Request, engine.Route) (*engine.Decision, error)
+	buffer []byte
+}
+
+func mutates(loaded *policies.Loaded) bool { return loaded.Policies[0].Phase == policies.Mutating }
+
+func newWebhook(loaded *policies.Loaded) *webhook {
+	e := engine.New(loaded.Set, must(engine.Files(loaded.Objects)))
+	if mutates(loaded) {
+		return &webhook{decide: e.Mutate}
+	}
+	return &webhook{decide: e.Validate}
+}
+
+func (w *webhook) answer(review []byte) *engine.Decision {
+	request := must(engine.Decode(review))
+	defer request.Release()
+	decision := must(w.decide(deadline, request, engine.AsSent))
+	w.buffer = decision.AppendReview(w.buffer[:0], request)
+	return decision
+}
+
+// compareRequests gives the baseline typed objects that are already decoded, as they are inside kube-apiserver.
+func compareRequests(documents []object, reviews [][]byte) comparison {
+	loaded := load(new(policies.Loader), source(withNamespaces(documents, reviews)))
+	ours, reference := newWebhook(loaded), must(oracle.New(loaded, oracle.Options{}))
+	theirs := reference.Validate
+	if mutates(loaded) {
+		theirs = reference.Mutate
+	}
+	requests := make([]*oracle.Request, len(reviews))
+	for i, review := range reviews {
+		requests[i] = must(oracle.NewRequest(review))
+		// Neither side may win by doing less.
+		got, want := ours.answer(review), must(theirs(deadline, requests[i])).Status
+		if got.Allowed != (want == nil) || (want != nil && !mutates(loaded) && !strings.HasPrefix(got.Message(), want.Message)) {
+			check(fmt.Errorf("the answers to request %d differ:\ncelgate: %s\nv0.37: %v", i, got.Message(), want))
+		}
+	}
+	return comparison{
+		baseline: microseconds(len(reviews), func(i int) { must(theirs(deadline, requests[i])) }),
+		celgate:  microseconds(len(reviews), func(i int) { ours.answer(reviews[i]) }),
+		unit:     "µs",
+	}
+}
+
+func withNamespaces(documents []object, reviews [][]byte) []object {
+	for _, review := range reviews {
+		var r struct{ Request struct{ Namespace string } }
+		check(json.Unmarshal(review, &r))
+		if name := r.Request.Namespace; name != "" && !slices.ContainsFunc(documents, func(o object) bool {
+			return o["kind"] == "Namespace" && o["metadata"].(object)["name"] == name
+		}) {
+			documents = append(documents, namespace(name))
+		}
+	}
+	return documents
+}
