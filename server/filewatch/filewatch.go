@@ -3,9 +3,12 @@ package filewatch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -62,31 +65,43 @@ func (w *Watcher) Close() {
 
 // addFolders watches folders and never files, because editors and volume mounts replace a file rather than write to it.
 func (w *Watcher) addFolders() error {
+	seen := map[string]bool{}
 	for _, path := range w.paths {
-		if err := w.addPath(filepath.Clean(path)); err != nil {
+		if err := errors.Join(w.events.Add(filepath.Dir(filepath.Clean(path))), w.addTree(path, seen)); err != nil {
 			return fmt.Errorf("watching %s: %w", path, err)
 		}
 	}
 	return nil
 }
 
-func (w *Watcher) addPath(path string) error {
-	if err := w.events.Add(filepath.Dir(path)); err != nil {
+// addTree follows links, and passes over dangling ones and hidden folders such as .git.
+func (w *Watcher) addTree(path string, seen map[string]bool) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || seen[path] {
 		return err
 	}
-	root, err := filepath.EvalSymlinks(path)
+	seen[path] = true
+	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
-	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir():
-			return w.events.Add(name)
-		case name == root:
-			return w.events.Add(filepath.Dir(root))
+	if !info.IsDir() {
+		return w.events.Add(filepath.Dir(path))
+	}
+	if err := w.events.Add(path); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.Type().IsRegular() || (entry.IsDir() && strings.HasPrefix(entry.Name(), ".")) {
+			continue
 		}
-		return nil
-	})
+		if err := w.addTree(filepath.Join(path, entry.Name()), seen); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
