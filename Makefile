@@ -1,13 +1,15 @@
 GOLANGCI_LINT ?= golangci-lint
+# gRPC's trace page, which nothing here serves, keeps the linker from dropping unused methods: 7 MiB of resident memory.
+BUILD := go build -tags grpcnotrace -o bin/
 
 .PHONY: build test demo cluster lint bin/celgate
 
 # Writes bin/celgate and bin/celcheck.
 build:
-	go build -o bin/ ./cmd/...
+	$(BUILD) ./cmd/...
 
 bin/celgate:
-	go build -o bin/ ./cmd/celgate
+	$(BUILD) ./cmd/celgate
 
 # Some tests run the built binary, whose sources Go's test cache does not track.
 test:
@@ -19,7 +21,7 @@ demo: bin/celgate
 
 # Runs a local kube-apiserver with celgate registered, until Ctrl-C.
 cluster: bin/celgate
-	go build -o bin/ ./test/playground
+	$(BUILD) ./test/playground
 	@bin/playground bin/celgate examples
 
 lint:
