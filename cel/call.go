@@ -65,14 +65,19 @@ func (b *builder) function(s *syntax, args []term) term {
 	case operators.Add:
 		c.apply = concatenating(c.apply)
 	case overloads.Matches, "find", "findAll":
-		if args[1].literal {
-			r.name += " literal"
+		// cel-go swaps in another implementation for a literal pattern, with its own errors.
+		if pattern, ok := args[1].constant.(types.String); ok && args[1].literal {
+			c.apply, c.stopsEarly, r.name = withLiteralPattern(regexFunctions[s.name], string(pattern), len(args)), true, r.name+" literal"
 		}
-		c.useCompiledRegex(s.name)
 	case "quantity":
 		r.depends = level(requestLevel) // comparing may rewrite a quantity, so requests must not share one
 	case "isInteger", "asInteger", "asApproximateFloat":
 		c.apply = decliningDecimals(c.apply)
+	}
+	if len(args) == 2 {
+		if test := stringTestFor(s.overload, args[1].constant); test != nil {
+			r.run, r.boolean = c.testStrings(test), true
+		}
 	}
 	return b.add(r)
 }
@@ -89,20 +94,23 @@ type call struct {
 
 func (c *call) run(f *Frame) ref.Val {
 	var evaluated [maxArgs]ref.Val
-	var result ref.Val
 	for i := range c.args {
-		v := c.args[i].eval(f)
-		if isError(v) && c.strict && result == nil {
-			if c.stopsEarly && i < len(c.args)-1 {
-				return v
-			}
-			result = v
+		if evaluated[i] = c.args[i].eval(f); c.stopsEarly && i < len(c.args)-1 && c.strict && isError(evaluated[i]) {
+			return evaluated[i]
 		}
-		evaluated[i] = v
 	}
-	f.args = evaluated // a slice of the frame need not be allocated
+	for i := range c.args { // only now, since evaluating an argument may make calls too
+		f.args[i] = evaluated[i]
+	}
+	return c.finish(f)
+}
+
+// finish applies the function to the frame's arguments, a slice of which need not be allocated.
+func (c *call) finish(f *Frame) (result ref.Val) {
 	args := f.args[:len(c.args)]
-	if result == nil {
+	if i := slices.IndexFunc(args, isError); i >= 0 && c.strict {
+		result = args[i]
+	} else {
 		result = c.apply(f, args)
 	}
 	f.charge(c.price(args, result))

@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"encoding/binary"
 	"math"
 	"strings"
 	"unicode/utf8"
@@ -56,11 +57,9 @@ func standardPrice(overload string) price {
 	case overloads.AddString, overloads.AddBytes:
 		return func(args []ref.Val, _ ref.Val) uint64 { return traversal(size(args[0]) + size(args[1])) }
 	case overloads.ContainsString:
-		return func(args []ref.Val, _ ref.Val) uint64 { return traversal(size(args[0])) * traversal(size(args[1])) }
+		return func(args []ref.Val, _ ref.Val) uint64 { return containsCost(size(args[0]), size(args[1])) }
 	case overloads.Matches, overloads.MatchesString:
-		return func(args []ref.Val, _ ref.Val) uint64 {
-			return traversal(1+size(args[0])) * uint64(math.Ceil(float64(size(args[1]))*common.RegexStringLengthCostFactor))
-		}
+		return func(args []ref.Val, _ ref.Val) uint64 { return matchCost(size(args[0]), size(args[1])) }
 	}
 	return func([]ref.Val, ref.Val) uint64 { return 1 }
 }
@@ -115,15 +114,22 @@ func compareCost(a, b types.String) uint64 {
 	if shorter := min(len(a), len(b)); shorter <= 10 {
 		return uint64(min(shorter, 1))
 	}
-	return traversal(min(characters(a), characters(b)))
+	return traversal(min(textSize(string(a)), textSize(string(b))))
 }
 
-func characters(s types.String) uint64 { return uint64(utf8.RuneCountInString(string(s))) }
+// textSize counts characters, eight at a time while they are ASCII.
+func textSize(s string) uint64 {
+	rest := s
+	for len(rest) >= 8 && binary.LittleEndian.Uint64([]byte(rest[:8]))&0x8080808080808080 == 0 {
+		rest = rest[8:]
+	}
+	return uint64(len(s) - len(rest) + utf8.RuneCountInString(rest))
+}
 
 func size(v ref.Val) uint64 {
 	switch v := v.(type) {
 	case types.String:
-		return characters(v)
+		return textSize(string(v))
 	case *values.List:
 		return uint64(len(v.Items()))
 	case types.Int, types.Bool, types.Null, *types.Err:

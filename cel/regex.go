@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/google/cel-go/common/overloads"
-	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/apiserver/pkg/cel/library"
@@ -16,33 +15,6 @@ var regexFunctions = map[string]*interpreter.RegexOptimization{
 	overloads.Matches: interpreter.MatchesRegexOptimization,
 	"find":            library.FindRegexOptimization,
 	"findAll":         library.FindAllRegexOptimization,
-}
-
-// useCompiledRegex spares the call from compiling its pattern each time.
-func (c *call) useCompiledRegex(function string) {
-	pattern, isString := c.args[1].constant.(types.String)
-	literal, general := isString && c.args[1].literal, c.apply
-	if literal {
-		// cel-go swaps in another implementation here, with its own errors.
-		general, c.stopsEarly = withLiteralPattern(regexFunctions[function], string(pattern), len(c.args)), true
-	}
-	if c.apply = general; function != overloads.Matches {
-		return
-	}
-	var fixed *regexp.Regexp
-	if isString {
-		fixed, _ = regexp.Compile(string(pattern)) // general reports a bad pattern
-	}
-	c.apply = func(f *Frame, args []ref.Val) ref.Val {
-		compiled := fixed
-		if pattern, ok := args[1].(types.String); ok && compiled == nil {
-			compiled = patterns.get(string(pattern))
-		}
-		if text, ok := args[0].(types.String); ok && compiled != nil {
-			return types.Bool(compiled.MatchString(string(text)))
-		}
-		return general(f, args)
-	}
 }
 
 // withLiteralPattern runs cel-go's optimised call, which is only to be had as a node of its interpreter.

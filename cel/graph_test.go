@@ -1,0 +1,158 @@
+package cel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/celgate/celgate/cel/values"
+)
+
+// watched is an object that counts how often each field is read.
+type watched struct {
+	traits.Mapper
+	reads map[ref.Val]int
+}
+
+func watch(content map[string]any) *watched {
+	return &watched{values.Shared(content).(traits.Mapper), map[ref.Val]int{}}
+}
+
+func (w *watched) Find(key ref.Val) (ref.Val, bool) {
+	w.reads[key]++
+	return w.Mapper.Find(key)
+}
+
+func (w *watched) Input(Input) ref.Val { return w }
+
+func plan(t *testing.T, planner *Planner, source string, variables ...Variable) *Program {
+	scope := &Scope{Inputs: map[string]Input{"object": 0}, Known: map[string]ref.Val{"object.kind": types.String("Pod")}, Variables: variables}
+	return planner.Program(scope, mustCompile(t, source, variables...))
+}
+
+// expect runs a program, which the graph must answer by itself.
+func expect(t *testing.T, f *Frame, program *Program, want string) {
+	t.Helper()
+	outcome, err := f.Run(celconfig.RuntimeCELCostBudget, program)
+	if err != nil || fmt.Sprint(outcome.Values[0]) != want || f.Tracked > 0 {
+		t.Fatalf("got %v, %v after %d tracked runs, want %s", outcome.Values, err, f.Tracked, want)
+	}
+}
+
+func begin(t *testing.T, object *watched) *Frame {
+	f := &Frame{}
+	f.Begin(t.Context(), object)
+	return f
+}
+
+func TestFolding(t *testing.T) {
+	kinds := Variable{"kinds", mustCompile(t, "['Job', 'CronJob']")}
+	for source, want := range map[string]ref.Val{
+		"object.kind == 'Pod' || object.spec.on":                 types.True,
+		"variables.kinds.exists(k, k == object.kind)":            types.False,
+		"object.kind == 'Pod' ? object.kind + '/' : object.name": types.String("Pod/"),
+		"object.spec.on && object.kind != 'Pod'":                 nil, // the left side may cost too much
+		"quantity('1Gi')":                                        nil, // requests must not share one
+	} {
+		if got := plan(t, NewPlanner(), source, kinds).Constant(0); got != want {
+			t.Errorf("%s folds to %v, want %v", source, got, want)
+		}
+	}
+}
+
+func TestPoliciesShareASubexpression(t *testing.T) {
+	planner, object := NewPlanner(), watch(map[string]any{"ports": []any{int64(80), int64(443)}})
+	first, second := plan(t, planner, "object.ports.all(p, p > 0)"), plan(t, planner, "!object.ports.all(port, port > 0)")
+	f := begin(t, object)
+	expect(t, f, first, "true")
+	expect(t, f, second, "false")
+	if n := object.reads[types.String("ports")]; n != 1 {
+		t.Errorf("ports was read %d times", n)
+	}
+}
+
+func TestALoopComputesWhatDoesNotChangeOnce(t *testing.T) {
+	object := watch(map[string]any{"names": []any{"a", "b", "c"}, "banned": "X"})
+	expect(t, begin(t, object), plan(t, NewPlanner(), "object.names.all(n, n != object.banned.lowerAscii())"), "true")
+	if n := object.reads[types.String("banned")]; n != 1 {
+		t.Errorf("banned was read %d times", n)
+	}
+}
+
+func TestSharedValuesFollowTheirInputs(t *testing.T) {
+	planner := NewPlanner()
+	sum := Variable{"sum", mustCompile(t, "object.n + params.n")}
+	program := plan(t, planner, "[variables.sum, object.n + params.n]", sum)
+	with := func(n int64) *watched { return watch(map[string]any{"n": n}) }
+	object := with(1)
+	f := begin(t, object)
+	f.SetParams(with(10))
+	expect(t, f, program, "[11, 11]")
+	f.SetParams(with(20))
+	expect(t, f, program, "[21, 21]")
+	object.Mapper = with(2).Mapper
+	f.Forget()
+	expect(t, f, program, "[22, 22]")
+	f.Begin(t.Context(), with(3))
+	f.SetParams(with(20))
+	expect(t, f, program, "[23, 23]")
+}
+
+func TestAVariablesLoopLeavesTheEnclosingLoopAlone(t *testing.T) {
+	doubled := Variable{"doubled", mustCompile(t, "object.list.map(x, x * 2)")}
+	program := plan(t, NewPlanner(), "object.list.map(x, x * 2 + variables.doubled[0] + x * 2)", doubled)
+	expect(t, begin(t, watch(map[string]any{"list": []any{int64(1), int64(5)}})), program, "[6, 22]")
+}
+
+func TestStringTestsFallBackOnOtherTypes(t *testing.T) {
+	f := begin(t, watch(map[string]any{"text": "héllo", "n": int64(1), "pattern": "("}))
+	planner := NewPlanner()
+	for source, want := range map[string]string{
+		"object.text.contains('él') && object.text.endsWith('o') && object.text.matches('^h.l')": "true",
+		"object.text.startsWith(object.n)":    "no such overload",
+		"object.absent.matches('a')":          "no such key: absent",
+		"object.text.matches(object.pattern)": "error parsing regexp: missing closing ): `(`",
+	} {
+		expect(t, f, plan(t, planner, source), want)
+	}
+}
+
+func TestFarPastTheLimitNeedsNoTracker(t *testing.T) {
+	program := plan(t, NewPlanner(), "object.list.all(a, object.list.all(b, a == b))")
+	expect(t, begin(t, watch(map[string]any{"list": make([]any, 1000)})), program, "operation cancelled: actual cost limit exceeded")
+}
+
+func TestAnEndedContextIsNeverAValue(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	var f Frame
+	f.Begin(ctx, watch(map[string]any{"list": make([]any, 300)}))
+	program := plan(t, NewPlanner(), "object.list.all(a, object.list.all(b, a == b)) || true")
+	for name, run := range map[string]func(uint64, ...*Program) (Outcome, error){"graph": f.Run, "tracker": f.RunTracked} {
+		if outcome, err := run(celconfig.RuntimeCELCostBudget, program); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: got %v, %v", name, outcome, err)
+		}
+	}
+}
+
+func TestThePatternCacheIsBounded(t *testing.T) {
+	var cache patternCache
+	for i := range 3 * maxPatterns {
+		if !cache.get(fmt.Sprint("^", i, "$")).MatchString(fmt.Sprint(i)) {
+			t.Fatalf("pattern %d does not match", i)
+		}
+	}
+	held := 0
+	for range cache.compiled.Range {
+		held++
+	}
+	if held > maxPatterns+1 {
+		t.Errorf("it holds %d patterns", held)
+	}
+}

@@ -1,0 +1,58 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/celgate/celgate/engine"
+)
+
+// futurePod comes from a server that is newer than our Go types.
+const futurePod = `object: {apiVersion: v1, kind: Pod, metadata: {name: web}, status: {}, spec: {hologram: {depth: 3},
+  containers: [{name: app, image: "app:1", teleport: true, imagePullPolicy: IfNotPresent, resources: {}, terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}]}}`
+
+func TestThePatchHoldsTheChangesAndTheirDefaultsAlone(t *testing.T) {
+	const sidecar = `{"image":"side","imagePullPolicy":"Always","name":"side","resources":{},"terminationMessagePath":"/dev/termination-log","terminationMessagePolicy":"File"}`
+	for name, c := range map[string]struct{ policies, want string }{
+		"a merge into a container": {
+			merging("p", "Object{spec: Object.spec{containers: [Object.spec.containers{name: 'app', resources: Object.spec.containers.resources{requests: {'cpu': '0.5'}}}]}}"),
+			`[{"op":"add","path":"/spec/containers/0/resources/requests","value":{"cpu":"500m"}}]`,
+		},
+		"a container put first": {
+			patching("p", "[JSONPatch{op: 'add', path: '/spec/containers/0', value: {'name': 'side', 'image': 'side'}}]"),
+			`[{"op":"add","path":"/spec/containers/0","value":` + sidecar + `}]`,
+		},
+		"a change that the next one undoes": {
+			patching("a", "[JSONPatch{op: 'add', path: '/spec/hostname', value: 'x'}]") + patching("b", "[JSONPatch{op: 'remove', path: '/spec/hostname'}]"), "",
+		},
+		"a value that is there already": {merging("p", "Object{metadata: Object.metadata{name: 'web'}}"), ""},
+		"a failed test":                 {patching("p", "[JSONPatch{op: 'add', path: '/spec/hostname', value: 'x'}, JSONPatch{op: 'test', path: '/kind', value: 'Job'}]"), ""},
+	} {
+		got := decide(t, newEngine(c.policies).Mutate, engine.AllPolicies, review(futurePod))
+		if !got.Allowed || string(got.Patch) != c.want || (got.Changes == nil) != (c.want == "") {
+			t.Errorf("%s: got %s by %v %s\nwant %s", name, got.Patch, got.Changes, got.Message(), c.want)
+		}
+	}
+}
+
+func TestMutationsThatRefuseTheRequest(t *testing.T) {
+	const widget = "kind: {group: example.test, version: v1, kind: Widget}, object: {apiVersion: example.test/v1, kind: Widget, spec: {text: x}}"
+	doubling := strings.Repeat("JSONPatch{op: 'copy', from: '/spec', path: '/spec/a'}, JSONPatch{op: 'copy', from: '/spec', path: '/spec/b'}, ", 20)
+	for name, c := range map[string]struct {
+		policies, request string
+		code              int32
+		says              string
+	}{
+		"an unknown field":         {patching("p", "[JSONPatch{op: 'add', path: '/spec/colour', value: 'red'}]"), futurePod, 500, `unknown field "spec.colour"`},
+		"a merge with no schema":   {merging("p", "Object{spec: Object.spec{on: true}}"), widget, 503, "Resource kind example.test/v1, Kind=Widget not found"},
+		"copies that keep growing": {patching("p", "["+doubling+"]"), widget, 403, "exceeding the limit 3145728"},
+		"the same, after a step that only v4 takes": {
+			patching("p", "[JSONPatch{op: 'replace', path: '/spec/absent', value: 1}, "+doubling+"]"), widget, 403, "exceeding the limit 3145728",
+		},
+	} {
+		got := decide(t, newEngine(c.policies).Mutate, engine.AllPolicies, review(c.request))
+		if got.Allowed || got.Patch != nil || got.Code != c.code || !strings.Contains(got.Message(), c.says) {
+			t.Errorf("%s: got %d %s", name, got.Code, got.Message())
+		}
+	}
+}
