@@ -70,6 +70,7 @@ func (b *builder) function(s *syntax, args []term) term {
 			c.apply, c.stopsEarly, r.name = withLiteralPattern(regexFunctions[s.name], string(pattern), len(args)), true, r.name+" literal"
 		}
 	case "quantity":
+		c.apply = cachingQuantities(c.apply)
 		r.depends = level(requestLevel) // comparing may rewrite a quantity, so requests must not share one
 	case "isInteger", "asInteger", "asApproximateFloat":
 		c.apply = decliningDecimals(c.apply)

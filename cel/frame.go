@@ -27,6 +27,8 @@ type Frame struct {
 	inputs [MaxInputs]ref.Val
 	params ref.Val
 
+	requestSize uint64
+
 	// A memo is valid while it bears the current stamp of its level. No stamp is ever used twice.
 	memos  []memo
 	stamps [levelCount]uint64
@@ -52,8 +54,9 @@ type memo struct {
 	value       ref.Val
 }
 
-// Begin starts a request.
-func (f *Frame) Begin(ctx context.Context, inputs Inputs) {
+// Begin starts a request. No text in object, oldObject or request may be longer than size.
+func (f *Frame) Begin(ctx context.Context, inputs Inputs, size int) {
+	f.requestSize = uint64(size)
 	f.ctx, f.source, f.params, f.overcounts, f.Tracked = ctx, inputs, types.NullValue, false, 0
 	f.Forget()
 }
@@ -109,7 +112,7 @@ type Outcome struct {
 func (f *Frame) Run(budget uint64, programs ...*Program) (Outcome, error) {
 	f.results, f.spent, f.insideVariables = f.results[:0], 0, 0
 	for _, p := range programs {
-		if p != nil && !f.runMetered(p, budget) {
+		if p != nil && !f.skipMessages(p, budget) && !f.runMetered(p, budget) {
 			if err := f.ctx.Err(); err != nil {
 				return Outcome{}, err
 			}

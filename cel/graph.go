@@ -67,7 +67,7 @@ type Planner struct {
 // NewPlanner returns a planner with an empty graph.
 func NewPlanner() *Planner {
 	p := &Planner{nodes: map[string]term{}, scratch: &Frame{folding: true}}
-	p.scratch.Begin(context.Background(), nil)
+	p.scratch.Begin(context.Background(), nil, 0)
 	return p
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"testing"
 
 	"github.com/google/cel-go/common/types"
@@ -47,7 +48,7 @@ func expect(t *testing.T, f *Frame, program *Program, want string) {
 
 func begin(t *testing.T, object *watched) *Frame {
 	f := &Frame{}
-	f.Begin(t.Context(), object)
+	f.Begin(t.Context(), object, 1000)
 	return f
 }
 
@@ -99,7 +100,7 @@ func TestSharedValuesFollowTheirInputs(t *testing.T) {
 	object.Mapper = with(2).Mapper
 	f.Forget()
 	expect(t, f, program, "[22, 22]")
-	f.Begin(t.Context(), with(3))
+	f.Begin(t.Context(), with(3), 1000)
 	f.SetParams(with(20))
 	expect(t, f, program, "[23, 23]")
 }
@@ -132,7 +133,7 @@ func TestAnEndedContextIsNeverAValue(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var f Frame
-	f.Begin(ctx, watch(map[string]any{"list": make([]any, 300)}))
+	f.Begin(ctx, watch(map[string]any{"list": make([]any, 300)}), 1000)
 	program := plan(t, NewPlanner(), "object.list.all(a, object.list.all(b, a == b)) || true")
 	for name, run := range map[string]func(uint64, ...*Program) (Outcome, error){"graph": f.Run, "tracker": f.RunTracked} {
 		if outcome, err := run(celconfig.RuntimeCELCostBudget, program); !errors.Is(err, context.Canceled) {
@@ -142,17 +143,17 @@ func TestAnEndedContextIsNeverAValue(t *testing.T) {
 }
 
 func TestThePatternCacheIsBounded(t *testing.T) {
-	var cache patternCache
-	for i := range 3 * maxPatterns {
+	cache := parseCache[regexp.Regexp]{parse: regexp.Compile}
+	for i := range 3 * maxCached {
 		if !cache.get(fmt.Sprint("^", i, "$")).MatchString(fmt.Sprint(i)) {
 			t.Fatalf("pattern %d does not match", i)
 		}
 	}
 	held := 0
-	for range cache.compiled.Range {
+	for range cache.parsed.Range {
 		held++
 	}
-	if held > maxPatterns+1 {
+	if held > maxCached+1 {
 		t.Errorf("it holds %d patterns", held)
 	}
 }

@@ -23,6 +23,7 @@ type Program struct {
 	expressions []*Expression
 	roots       []term
 	variables   []*variable
+	ceiling     *ceiling // only of Messages
 }
 
 // Program plans expressions. A nil one holds its place in the outcome.

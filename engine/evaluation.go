@@ -42,7 +42,7 @@ type current struct {
 
 func (r *evaluation) begin(ctx context.Context, world *World, request *Request, plan *plan) {
 	r.current = current{ctx: ctx, world: world, request: request, plan: plan, decision: &Decision{}}
-	r.frame.Begin(ctx, r)
+	r.frame.Begin(ctx, r, request.memory.size)
 	r.paramSets = r.paramSets[:0]
 	if len(plan.bindings) == 0 {
 		return

@@ -80,19 +80,19 @@ func planBindings(policy *plannedPolicy, bindings []*policies.Binding, rules *ru
 }
 
 func (p *plannedPolicy) planPrograms(planner *cel.Planner, scopes scopes) {
-	program := func(scope cel.Scope, expressions []*cel.Expression) *cel.Program {
+	planWith := func(plan func(*cel.Scope, ...*cel.Expression) *cel.Program, scope cel.Scope, expressions []*cel.Expression) *cel.Program {
 		if !slices.ContainsFunc(expressions, func(e *cel.Expression) bool { return e != nil }) {
 			return nil
 		}
 		scope.Variables = p.Variables
-		return planner.Program(&scope, expressions...)
+		return plan(&scope, expressions...)
 	}
-	p.conditions = program(scopes.conditions, each(p.Conditions, func(c policies.Condition) *cel.Expression { return c.Expression }))
-	p.validations = program(scopes.authorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.Expression }))
-	p.messages = program(scopes.unauthorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.MessageExpression }))
-	p.annotations = program(scopes.unauthorized, each(p.AuditAnnotations, func(a policies.AuditAnnotation) *cel.Expression { return a.Value }))
+	p.conditions = planWith(planner.Program, scopes.conditions, each(p.Conditions, func(c policies.Condition) *cel.Expression { return c.Expression }))
+	p.validations = planWith(planner.Program, scopes.authorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.Expression }))
+	p.messages = planWith(planner.Messages, scopes.unauthorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.MessageExpression }))
+	p.annotations = planWith(planner.Program, scopes.unauthorized, each(p.AuditAnnotations, func(a policies.AuditAnnotation) *cel.Expression { return a.Value }))
 	p.mutations = each(p.Mutations, func(m policies.Mutation) plannedMutation {
-		return newPlannedMutation(m, program(scopes.authorized, []*cel.Expression{m.Expression}))
+		return newPlannedMutation(m, planWith(planner.Program, scopes.authorized, []*cel.Expression{m.Expression}))
 	})
 }
 

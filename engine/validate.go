@@ -28,7 +28,6 @@ func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
 		return err
 	}
 	earlier := len(r.decision.Failures)
-	// Messages are evaluated for passing validations too: they can exhaust the budget.
 	outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudget, p.validations, p.messages)
 	if err != nil {
 		return err

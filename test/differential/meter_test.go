@@ -67,7 +67,7 @@ func checkMeter(t *testing.T, seed uint64) (counts meterCounts) {
 	for range 3 {
 		request := map[string]any{"name": "w", "operation": "CREATE", "userInfo": map[string]any{"username": "ann", "groups": []any{"a", "web"}}}
 		in := inputs{values.Shared(g.widget("new")), values.Shared(g.widget("old")), values.Shared(request), values.Shared(g.widget("home"))}
-		frame.Begin(t.Context(), in)
+		frame.Begin(t.Context(), in, 0)
 		for i, program := range programs {
 			declined := frame.Tracked
 			got := must(frame.Run(celconfig.RuntimeCELCostBudget, program))

@@ -1,0 +1,64 @@
+package cel
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/api/resource"
+	apiservercel "k8s.io/apiserver/pkg/cel"
+)
+
+// Policies parse the same few patterns and quantities from their params on every request.
+var (
+	patterns   = parseCache[regexp.Regexp]{parse: regexp.Compile}
+	quantities = parseCache[resource.Quantity]{parse: func(text string) (*resource.Quantity, error) {
+		q, err := resource.ParseQuantity(text)
+		return &q, err
+	}}
+)
+
+// Requests can bring such texts too, so a cache is bounded: it starts over when full, and passes over long ones.
+const maxCached, maxCachedLength = 1024, 512
+
+type parseCache[T any] struct {
+	parse  func(string) (*T, error)
+	parsed sync.Map // string → *T
+	count  atomic.Int32
+}
+
+// get returns nil for a text that is too long or does not parse. The caller must not change the result.
+func (c *parseCache[T]) get(text string) *T {
+	if len(text) > maxCachedLength {
+		return nil
+	}
+	if known, ok := c.parsed.Load(text); ok {
+		return known.(*T)
+	}
+	text = strings.Clone(text) // it may be part of a much longer one
+	parsed, err := c.parse(text)
+	if err != nil {
+		parsed = nil
+	}
+	if c.count.Add(1) > maxCached {
+		c.parsed.Clear()
+		c.count.Store(0)
+	}
+	c.parsed.Store(text, parsed)
+	return parsed
+}
+
+func cachingQuantities(parse implementation) implementation {
+	return func(f *Frame, args []ref.Val) ref.Val {
+		if text, ok := args[0].(types.String); ok {
+			if cached := quantities.get(string(text)); cached != nil {
+				own := cached.DeepCopy()
+				return apiservercel.Quantity{Quantity: &own}
+			}
+		}
+		return parse(f, args)
+	}
+}
