@@ -2,7 +2,9 @@ GOLANGCI_LINT ?= golangci-lint
 # gRPC's trace page, which nothing here serves, keeps the linker from dropping unused methods: 7 MiB of resident memory.
 BUILD := go build -tags grpcnotrace -o bin/
 
-.PHONY: build test demo cluster lint bin/celgate
+FUZZTIME ?= 1m
+
+.PHONY: build test test-race fuzz bench demo cluster lint bin/celgate
 
 # Writes bin/celgate and bin/celcheck.
 build:
@@ -14,6 +16,18 @@ bin/celgate:
 # Some tests run the built binary, whose sources Go's test cache does not track.
 test:
 	go test -count=1 ./...
+
+# The packages in which requests share anything.
+test-race:
+	go test -race ./cel/... ./engine/... ./server/...
+
+# Compares celgate with Kubernetes on random input, for FUZZTIME each.
+fuzz:
+	for target in Meter Validation Mutation; do go test ./test/differential -run '^$$' -fuzz "^Fuzz$$target$$" -fuzztime $(FUZZTIME) || exit; done
+
+# Measures celgate beside k8s.io/apiserver. BENCH takes flags, such as -only=kubescape.
+bench: build
+	go run ./test/bench $(BENCH)
 
 # Shows one Pod allowed, one denied and one patched. Needs only Go.
 demo: bin/celgate

@@ -93,7 +93,8 @@ func (r *evaluation) candidates() []int {
 	if len(x.unfiled) == len(x.all) || slices.ContainsFunc(r.paramSets, func(s paramLookup) bool { return s.err != nil }) {
 		return x.all
 	}
-	found := append(r.found[:0], x.unfiled...)
+	found := r.found[:0]
+	found = append(found, x.unfiled...)
 	if r.request.namespaced || len(x.namespaces) > 0 {
 		labels, err := r.namespaceLabels()
 		if err != nil && (len(x.namespaces) > 0 || !errors.Is(err, errUndefined)) {

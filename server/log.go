@@ -37,6 +37,9 @@ func logDecision(log *zap.Logger, phase string, request *engine.Request, decisio
 	}
 
 	common := requestFields(phase, request, outcome)
+	if outcome == resultDenied && len(decision.Failures) == 0 { // by an error that no failurePolicy excuses
+		log.Warn("request refused", append(common, zap.String("message", decision.Message()))...)
+	}
 	for _, failure := range decision.Failures {
 		level, text := zap.InfoLevel, "policy failed"
 		if failure.Errored {
