@@ -6,6 +6,7 @@ import (
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
 
 	"github.com/celgate/celgate/cel/values"
@@ -149,9 +150,9 @@ func (s *step) index(f *Frame, operand ref.Val, mayBeAbsent bool) ref.Val {
 		if v, ok := operand.Find(key); ok {
 			return v
 		}
-	case *values.List:
-		if i, ok := key.(types.Int); ok && i >= 0 && int(i) < len(operand.Items()) {
-			return operand.Items()[i]
+	case traits.Lister:
+		if i, ok := key.(types.Int); ok && i >= 0 && int(i) < values.Len(operand) {
+			return operand.Get(key)
 		}
 	}
 	if t, ok := operand.Type().(*types.Type); !ok || t.Kind() == types.StructKind {

@@ -51,9 +51,9 @@ type auditedFailure struct {
 
 func (r *evaluation) auditAnnotations() (map[string]string, error) {
 	var failures []auditedFailure
-	for i := range r.decision.Failures {
-		if f := &r.decision.Failures[i]; f.Audit && len(failures) < maxAuditedFailures {
-			failures = append(failures, auditedFailure{f.Message, f.Policy, f.Binding, f.Index, f.actions})
+	for i := range r.failures {
+		if f := &r.failures[i]; f.Audit && len(failures) < maxAuditedFailures {
+			failures = append(failures, auditedFailure{f.Message, f.Policy, f.Binding, f.Index, f.binding.Actions})
 		}
 	}
 	if failures == nil && r.audited == nil {

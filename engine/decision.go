@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -52,7 +51,7 @@ type Failure struct {
 	Deny, Warn, Audit, Errored bool
 
 	reason  metav1.StatusReason
-	actions []admissionregistrationv1.ValidationAction
+	binding *policies.Binding // when its actions apply
 }
 
 // Change is a mutation that changed the object.
@@ -61,25 +60,27 @@ type Change struct {
 	Mutation        int
 }
 
-// denial is a failure in kube-apiserver's words, in pieces.
-func (f *Failure) denial(phase policies.Phase) [6]string {
+// appendLead writes kube-apiserver's words before a denial's message. Names are DNS subdomains, so only quote needs escaping.
+func (f *Failure) appendLead(w *writer, phase policies.Phase, quote string) {
 	switch {
 	case phase == policies.Validating && f.Binding == "":
-		return [6]string{"ValidatingAdmissionPolicy '", f.Policy, "' denied request: ", f.Message}
+		w.raw("ValidatingAdmissionPolicy '", f.Policy, "' denied request: ")
 	case phase == policies.Validating:
-		return [6]string{"ValidatingAdmissionPolicy '", f.Policy, "' with binding '", f.Binding, "' denied request: ", f.Message}
+		w.raw("ValidatingAdmissionPolicy '", f.Policy, "' with binding '", f.Binding, "' denied request: ")
 	case f.Binding == "":
-		return [6]string{`policy "`, f.Policy, `" denied request: `, f.Message}
+		w.raw("policy ", quote, f.Policy, quote, " denied request: ")
+	default:
+		w.raw("policy '", f.Policy, "' with binding '", f.Binding, "' denied request: ")
 	}
-	return [6]string{"policy '", f.Policy, "' with binding '", f.Binding, "' denied request: ", f.Message}
 }
 
 // Denials words each failure that denies.
 func (d *Decision) Denials() (denials []string) {
 	for i := range d.Failures {
 		if f := &d.Failures[i]; f.Deny {
-			pieces := f.denial(d.phase)
-			denials = append(denials, strings.Join(pieces[:], ""))
+			var lead writer
+			f.appendLead(&lead, d.phase, `"`)
+			denials = append(denials, string(lead)+f.Message)
 		}
 	}
 	return denials
@@ -117,6 +118,7 @@ func (r *evaluation) conclude(err error) (*Decision, error) {
 		}
 		return &Decision{Code: status.ErrStatus.Code, Reason: status.ErrStatus.Reason, subject: status.ErrStatus.Message, Unknown: d.Unknown}, nil
 	}
+	d.Failures = append(d.Failures, r.failures...)
 	d.Warnings = warnings(d.Failures)
 	if d.AuditAnnotations, err = r.auditAnnotations(); err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ type evaluation struct {
 	frame     cel.Frame
 	paramSets []paramLookup // for plan.paramKinds
 	found     []int
+	failures  []Failure // the decision gets a copy of just the right size
 	current
 }
 
@@ -43,7 +44,7 @@ type current struct {
 func (r *evaluation) begin(ctx context.Context, world *World, request *Request, plan *plan) {
 	r.current = current{ctx: ctx, world: world, request: request, plan: plan, decision: &Decision{}}
 	r.frame.Begin(ctx, r, request.memory.size)
-	r.paramSets = r.paramSets[:0]
+	r.paramSets, r.failures = r.paramSets[:0], r.failures[:0]
 	if len(plan.bindings) == 0 {
 		return
 	}
@@ -96,7 +97,7 @@ func (r *evaluation) misconfigured(p *plannedPolicy, binding string, err error) 
 	r.fail(Failure{Policy: p.Name, Binding: binding, Message: "failed to configure " + subject + ": " + err.Error(), Errored: true, Deny: p.failsClosed()})
 }
 
-func (r *evaluation) fail(f Failure) { r.decision.Failures = append(r.decision.Failures, f) }
+func (r *evaluation) fail(f Failure) { r.failures = append(r.failures, f) }
 
 // lacks notes something that a cluster would have had.
 func (r *evaluation) lacks(what string) {

@@ -59,7 +59,7 @@ func (r *evaluation) mutate() error {
 }
 
 func (m *mutator) denied() bool {
-	return slices.ContainsFunc(m.decision.Failures, func(f Failure) bool { return f.Deny })
+	return slices.ContainsFunc(m.failures, func(f Failure) bool { return f.Deny })
 }
 
 // pass resolves selectors and params first, so a label that one policy adds does not select another in the same pass.

@@ -58,9 +58,8 @@ func (d *Decision) writeStatus(w *writer, request *Request) {
 				w.raw(`\n`)
 			}
 			start := len(*w)
-			for _, piece := range f.denial(d.phase) {
-				w.escaped(piece)
-			}
+			f.appendLead(w, d.phase, `\"`)
+			w.escaped(f.Message)
 			spans = append(spans, [2]int{start, len(*w)})
 		}
 	}

@@ -27,7 +27,7 @@ func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
 	if !hold {
 		return err
 	}
-	earlier := len(r.decision.Failures)
+	earlier := len(r.failures)
 	outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudget, p.validations, p.messages)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
 		return err
 	}
 	if outcome.Finished == 0 {
-		r.decision.Failures = r.decision.Failures[:earlier] // Kubernetes reports this alone
+		r.failures = r.failures[:earlier] // Kubernetes reports this alone
 		r.errored(b, 0, cel.OutOfBudget)
 		return nil
 	}
@@ -95,7 +95,7 @@ func (r *evaluation) errored(b *plannedBinding, index int, message string) {
 
 // act gives a failure the binding's actions.
 func (r *evaluation) act(b *plannedBinding, f Failure) {
-	f.Policy, f.Binding, f.actions = b.PolicyName, b.Name, b.Actions
+	f.Policy, f.Binding, f.binding = b.PolicyName, b.Name, b.Binding
 	f.Deny = slices.Contains(b.Actions, admissionregistrationv1.Deny)
 	f.Warn = slices.Contains(b.Actions, admissionregistrationv1.Warn)
 	f.Audit = slices.Contains(b.Actions, admissionregistrationv1.Audit)

@@ -23,11 +23,12 @@ var ErrSyntax = errors.New("not JSON, or nested more than " + strconv.Itoa(MaxDe
 // Document owns the values of one request, for one goroutine. Its maps and lists are valid until Reset;
 // strings are copies and stay valid.
 type Document struct {
-	parser  fastjson.Parser
-	maps    slab[Map]
-	entries slab[entry]
-	lists   slab[List]
-	items   slab[ref.Val]
+	parser   fastjson.Parser
+	deferred deferred
+	maps     slab[Map]
+	entries  slab[entry]
+	lists    slab[List]
+	items    slab[ref.Val]
 }
 
 // Reset makes the document's memory available to the next request.
@@ -40,7 +41,7 @@ func (d *Document) Reset() {
 
 // Parse copies text and returns its root.
 func (d *Document) Parse(text []byte) (*fastjson.Value, error) {
-	root, err := d.parser.ParseBytes(text)
+	root, err := d.parser.ParseBytes(d.deferred.cut(text))
 	if err != nil {
 		return nil, ErrSyntax
 	}
@@ -99,7 +100,7 @@ func (d *Document) parsed(v *fastjson.Value) ref.Val {
 		}
 		return list
 	case fastjson.TypeNumber:
-		return number(v)
+		return d.number(v)
 	case fastjson.TypeTrue:
 		return types.True
 	case fastjson.TypeFalse:
@@ -109,13 +110,17 @@ func (d *Document) parsed(v *fastjson.Value) ref.Val {
 }
 
 // number is an int where Kubernetes' decoder would give one, and otherwise a double.
-func number(v *fastjson.Value) ref.Val {
+func (d *Document) number(v *fastjson.Value) ref.Val {
 	if n, err := v.Int64(); err == nil {
 		return types.Int(n)
 	}
-	n, err := strconv.ParseFloat(v.String(), 64) // fastjson's own parser does not always round correctly
+	text := v.String()
+	if text[0] == '+' {
+		return d.parseDeferred(text)
+	}
+	n, err := strconv.ParseFloat(text, 64) // fastjson's own parser does not always round correctly
 	if err != nil {
-		return types.NewErr("the request holds a malformed number")
+		return errMalformed()
 	}
 	return types.Double(n)
 }

@@ -24,6 +24,8 @@ func parse(t *testing.T, d *Document, text string) *Map {
 // What Kubernetes' decoder accepts must read the same here, and nothing may panic.
 func FuzzParse(f *testing.F) {
 	f.Add(`{"a":[1,-0,1.0,1e2,9223372036854775807,9223372036854775808,0.1,2.2250738585072011e-308],"k\u00e9y":"\u003c\ud83d\ude00\n","n":null,"o":{},"a\\":true}`)
+	f.Add(`{"a":{"managedFields":[{"f:x]":{"managedFields":[]}},"\"]"],"z":1},"b\"managedFields":[1],"myFields":[2],"managedFields":[3.5]}`)
+	f.Add(`{"managedFields":[{"unfinished":`)
 	f.Add(`{"twice":1,"twice":2}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var d Document
