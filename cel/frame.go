@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/api/resource"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
@@ -42,8 +43,9 @@ type Frame struct {
 	insideVariables int    // how many variables are being computed, each on a meter of its own
 	folding         bool   // the planner is computing a constant
 
-	args    [maxArgs]ref.Val
-	results []ref.Val
+	args       [maxArgs]ref.Val
+	results    []ref.Val
+	quantities []resource.Quantity
 
 	// Tracked counts the Runs since Begin that cel-go's interpreter had to decide.
 	Tracked int
@@ -56,7 +58,7 @@ type memo struct {
 
 // Begin starts a request. No text in object, oldObject or request may be longer than size.
 func (f *Frame) Begin(ctx context.Context, inputs Inputs, size int) {
-	f.requestSize = uint64(size)
+	f.requestSize, f.quantities = uint64(size), f.quantities[:0]
 	f.ctx, f.source, f.params, f.overcounts, f.Tracked = ctx, inputs, types.NullValue, false, 0
 	f.Forget()
 }

@@ -49,7 +49,7 @@ type term struct {
 	literal bool // cel-go would treat it as a constant too, which changes what it charges
 }
 
-func (t *term) eval(f *Frame) ref.Val {
+func (t term) eval(f *Frame) ref.Val {
 	f.cost += t.cost
 	return t.run(f)
 }

@@ -55,8 +55,12 @@ func cachingQuantities(parse implementation) implementation {
 	return func(f *Frame, args []ref.Val) ref.Val {
 		if text, ok := args[0].(types.String); ok {
 			if cached := quantities.get(string(text)); cached != nil {
-				own := cached.DeepCopy()
-				return apiservercel.Quantity{Quantity: &own}
+				// A comparison may rewrite a Quantity's fields, but not the decimal that one points to.
+				if len(f.quantities) == maxCached {
+					f.quantities = nil // leaves a loop's earlier turns to the collector
+				}
+				f.quantities = append(f.quantities, *cached)
+				return apiservercel.Quantity{Quantity: &f.quantities[len(f.quantities)-1]}
 			}
 		}
 		return parse(f, args)

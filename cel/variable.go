@@ -80,7 +80,7 @@ func (p *Planner) variable(name string, body term) term {
 		run: func(f *Frame) ref.Val {
 			m, stamp := &f.memos[self.slot], f.stamps[self.depends.innermost()]
 			if m.stamp != stamp {
-				v, cost := f.meterApart(&body)
+				v, cost := f.meterApart(body)
 				*m = memo{stamp, cost, blameVariable(name, v)}
 			}
 			return m.value
@@ -89,7 +89,7 @@ func (p *Planner) variable(name string, body term) term {
 	return self
 }
 
-func (f *Frame) meterApart(t *term) (ref.Val, uint64) {
+func (f *Frame) meterApart(t term) (ref.Val, uint64) {
 	outer, checkpoint := f.cost, f.checkpoint
 	f.startMeter()
 	f.insideVariables++
