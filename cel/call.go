@@ -76,8 +76,8 @@ func (b *builder) function(s *syntax, args []term) term {
 		c.apply = decliningDecimals(c.apply)
 	}
 	if len(args) == 2 {
-		if test := stringTestFor(s.overload, args[1].constant); test != nil {
-			r.run, r.boolean = c.testStrings(test), true
+		if function := stringFunctionFor(s.overload, args[1].constant); function != nil {
+			r.run = c.onStrings(function)
 		}
 	}
 	return b.add(r)

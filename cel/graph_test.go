@@ -111,14 +111,15 @@ func TestAVariablesLoopLeavesTheEnclosingLoopAlone(t *testing.T) {
 	expect(t, begin(t, watch(map[string]any{"list": []any{int64(1), int64(5)}})), program, "[6, 22]")
 }
 
-func TestStringTestsFallBackOnOtherTypes(t *testing.T) {
+func TestStringFunctionsFallBackOnOtherTypes(t *testing.T) {
 	f := begin(t, watch(map[string]any{"text": "héllo", "n": int64(1), "pattern": "("}))
 	planner := NewPlanner()
 	for source, want := range map[string]string{
 		"object.text.contains('él') && object.text.endsWith('o') && object.text.matches('^h.l')": "true",
-		"object.text.startsWith(object.n)":    "no such overload",
-		"object.absent.matches('a')":          "no such key: absent",
-		"object.text.matches(object.pattern)": "error parsing regexp: missing closing ): `(`",
+		"object.text.startsWith(object.n)":               "no such overload",
+		"object.text.split('l') + object.text.split('')": "[hé, , o, h, é, l, l, o]",
+		"object.absent.matches('a')":                     "no such key: absent",
+		"object.text.matches(object.pattern)":            "error parsing regexp: missing closing ): `(`",
 	} {
 		expect(t, f, plan(t, planner, source), want)
 	}

@@ -9,44 +9,53 @@ import (
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+
+	"github.com/celgate/celgate/cel/values"
 )
 
-// stringTest is a function of two strings, and its price. These are most of the calls that policies make,
-// and going through cel-go's type guards and Kubernetes' estimator takes several times as long as the test itself.
-type stringTest func(text, operand string) (result bool, cost uint64, ok bool)
+// stringFunction is a function of two strings, and its price. These are most of the calls that policies make, and going
+// through cel-go's type guards and Kubernetes' estimator takes several times as long as the function itself.
+// A nil result leaves the call to them.
+type stringFunction func(text, operand string) (result ref.Val, cost uint64)
 
-func stringTestFor(overload string, operand ref.Val) stringTest {
+func stringFunctionFor(overload string, operand ref.Val) stringFunction {
 	switch overload {
 	case overloads.ContainsString:
-		return func(text, part string) (bool, uint64, bool) {
-			return strings.Contains(text, part), containsCost(textSize(text), textSize(part)), true
+		return func(text, part string) (ref.Val, uint64) {
+			return types.Bool(strings.Contains(text, part)), containsCost(textSize(text), textSize(part))
 		}
 	case overloads.StartsWithString:
-		return func(text, prefix string) (bool, uint64, bool) {
-			return strings.HasPrefix(text, prefix), traversal(textSize(prefix)), true
+		return func(text, prefix string) (ref.Val, uint64) {
+			return types.Bool(strings.HasPrefix(text, prefix)), traversal(textSize(prefix))
 		}
 	case overloads.EndsWithString:
-		return func(text, suffix string) (bool, uint64, bool) {
-			return strings.HasSuffix(text, suffix), traversal(textSize(suffix)), true
+		return func(text, suffix string) (ref.Val, uint64) {
+			return types.Bool(strings.HasSuffix(text, suffix)), traversal(textSize(suffix))
+		}
+	case "string_split_string":
+		return func(text, separator string) (ref.Val, uint64) {
+			return values.Split(text, separator), traversal(2 * textSize(text))
 		}
 	case overloads.Matches, overloads.MatchesString:
 		var fixed *regexp.Regexp
 		if pattern, ok := operand.(types.String); ok {
 			fixed, _ = regexp.Compile(string(pattern)) // the general call reports a bad pattern
 		}
-		return func(text, pattern string) (bool, uint64, bool) {
+		return func(text, pattern string) (ref.Val, uint64) {
 			compiled := fixed
 			if compiled == nil {
-				compiled = patterns.get(pattern)
+				if compiled = patterns.get(pattern); compiled == nil {
+					return nil, 0
+				}
 			}
-			return compiled != nil && compiled.MatchString(text), matchCost(textSize(text), textSize(pattern)), compiled != nil
+			return types.Bool(compiled.MatchString(text)), matchCost(textSize(text), textSize(pattern))
 		}
 	}
 	return nil
 }
 
-// testStrings is run for a call that has a stringTest. Anything but two strings takes the general way.
-func (c *call) testStrings(test stringTest) evaluator {
+// onStrings is run for a call that has a stringFunction. Anything but two strings takes the general way.
+func (c *call) onStrings(function stringFunction) evaluator {
 	return func(f *Frame) ref.Val {
 		first := c.args[0].eval(f)
 		text, isText := first.(types.String)
@@ -55,9 +64,9 @@ func (c *call) testStrings(test stringTest) evaluator {
 		}
 		second := c.args[1].eval(f)
 		if operand, both := second.(types.String); isText && both {
-			if result, cost, ok := test(string(text), string(operand)); ok {
+			if result, cost := function(string(text), string(operand)); result != nil {
 				f.charge(cost)
-				return types.Bool(result)
+				return result
 			}
 		}
 		f.args[0], f.args[1] = first, second

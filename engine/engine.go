@@ -39,18 +39,13 @@ type Engine struct {
 type phase struct {
 	name     policies.Phase
 	policies []boundPolicy
-	plans    [routeCount]sync.Map // shape key → *lazyPlan
+	plans    [routeCount]sync.Map // shape key → *shapePlans
 	planned  atomic.Int32
 }
 
 type boundPolicy struct {
 	*policies.Policy
 	bindings []*policies.Binding
-}
-
-type lazyPlan struct {
-	shape Shape
-	get   func() *plan
 }
 
 // maxPlans is several times the shapes of a large cluster. Past it, plans are dropped and made again on demand.
@@ -82,22 +77,22 @@ func (p *phase) load(name policies.Phase, set policies.Set) {
 	slices.SortFunc(p.policies, func(a, b boundPolicy) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func (p *phase) plan(key string, shape *Shape, route Route, versions Versions) *plan {
+func (p *phase) plan(key string, shape *Shape, route Route, world *World) *plan {
 	known, ok := p.plans[route].Load(key)
 	if !ok {
-		known = p.addPlan(key, *shape, route, versions)
+		known = p.addPlan(key, *shape, route, world)
 	}
-	return known.(*lazyPlan).get()
+	return known.(*shapePlans).current()
 }
 
-func (p *phase) addPlan(key string, shape Shape, route Route, versions Versions) any {
+func (p *phase) addPlan(key string, shape Shape, route Route, world *World) any {
 	if p.planned.Add(1) > maxPlans {
 		p.planned.Store(0)
 		for i := range p.plans {
 			p.plans[i].Clear()
 		}
 	}
-	added, _ := p.plans[route].LoadOrStore(key, &lazyPlan{shape, sync.OnceValue(func() *plan { return newPlan(p, shape, route, versions) })})
+	added, _ := p.plans[route].LoadOrStore(key, newShapePlans(p, shape, route, world))
 	return added
 }
 
@@ -109,7 +104,7 @@ func (e *Engine) Warm(previous *Engine) {
 	for now, before := range map[*phase]*phase{&e.validating: &previous.validating, &e.mutating: &previous.mutating} {
 		for route := range routeCount {
 			before.plans[route].Range(func(key, known any) bool {
-				now.plan(key.(string), &known.(*lazyPlan).shape, route, e.world.Versions)
+				now.plan(key.(string), &known.(*shapePlans).shape, route, &e.world)
 				return true
 			})
 		}
@@ -133,7 +128,7 @@ func (e *Engine) decide(ctx context.Context, p *phase, request *Request, route R
 		}
 	}()
 	run := &request.memory.run
-	run.begin(ctx, &e.world, request, p.plan(request.shapeKey, &request.Shape, route, e.world.Versions))
+	run.begin(ctx, &e.world, request, p.plan(request.shapeKey, &request.Shape, route, &e.world))
 	err = dispatch(run)
 	// Under Ignore or Warn, work cut short by the deadline could pass for an admission.
 	if ctx.Err() != nil {

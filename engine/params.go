@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -24,6 +25,7 @@ type ParamSet struct {
 type param struct {
 	namespace, name string
 	labels          *values.Map
+	replaced        atomic.Bool    // or deleted
 	value           func() ref.Val // most objects of a kind such as ConfigMap are never any policy's params
 }
 
@@ -50,10 +52,13 @@ func (s *ParamSet) replace(namespace, name string, with ...*param) {
 	defer s.writing.Unlock()
 	all := s.in(namespace)
 	start, end := span(all, name)
-	if all = slices.Concat(all[:start], with, all[end:]); len(all) == 0 {
+	if now := slices.Concat(all[:start], with, all[end:]); len(now) == 0 {
 		s.namespaces.Delete(namespace)
 	} else {
-		s.namespaces.Store(namespace, all)
+		s.namespaces.Store(namespace, now)
+	}
+	if start < end {
+		all[start].replaced.Store(true)
 	}
 }
 
@@ -96,6 +101,9 @@ var (
 )
 
 func (r *evaluation) collectParams(b *plannedBinding) ([]*param, error) {
+	if b.policy.folded != nil {
+		return b.policy.folded, nil
+	}
 	ref := b.params
 	if b.policy.ParamKind == nil || ref.ParamRef == nil {
 		return noParams, nil

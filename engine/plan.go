@@ -20,12 +20,15 @@ type plan struct {
 	bindings   []plannedBinding // by policy, then by name
 	index      labelIndex
 	paramKinds []admissionregistrationv1.ParamKind
+	folded     []*param // the plan holds only while none of them is replaced
+	foldedFrom map[admissionregistrationv1.ParamKind]*ParamSet
 }
 
 type plannedPolicy struct {
 	*policies.Policy
 	matcher   matcher
-	paramKind int // its place in plan.paramKinds
+	paramKind int      // its place in plan.paramKinds
+	folded    []*param // the one object that the programs take `params` to be, if any
 
 	// A program is nil when the policy has no such expression.
 	conditions                         *cel.Program
@@ -41,7 +44,8 @@ type plannedBinding struct {
 	params  paramRef
 }
 
-func newPlan(p *phase, shape Shape, route Route, versions Versions) *plan {
+// newPlan folds params in if it is given where to find them.
+func newPlan(p *phase, shape Shape, route Route, versions Versions, params Params) *plan {
 	out := &plan{phase: p.name}
 	if exempt(shape) || (p.name == policies.Mutating && shape.Operation == string(admissionregistrationv1.Delete)) {
 		return out
@@ -60,7 +64,7 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions) *plan {
 		}
 		if bindings := planBindings(policy, bound.bindings, rules); bindings != nil {
 			out.bindings = append(out.bindings, bindings...)
-			policy.planPrograms(planner, scopes)
+			policy.planPrograms(planner, out.foldParams(bindings, params, scopes))
 		} else if policy.ParamKind != nil {
 			out.bindings = append(out.bindings, plannedBinding{policy: policy})
 		}

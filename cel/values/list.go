@@ -3,6 +3,7 @@ package values
 import (
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -21,6 +22,15 @@ var _ traits.Lister = (*List)(nil)
 
 // NewList returns a list that owns items.
 func NewList(items []ref.Val) *List { return &List{items: items} }
+
+// Split is CEL's split().
+func Split(text, separator string) *List {
+	list := &List{items: make([]ref.Val, 0, strings.Count(text, separator)+1), plain: true}
+	for part := range strings.SplitSeq(text, separator) {
+		list.items = append(list.items, types.String(part))
+	}
+	return list
+}
 
 // Items returns the elements, which the caller must not change.
 func (l *List) Items() []ref.Val { return l.items }

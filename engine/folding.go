@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
+
+	"github.com/celgate/celgate/cel"
+)
+
+// shapePlans is the plans for one shape of request. Most policies with params have one binding to one object,
+// and a plan that takes that object as a constant is faster. When the object changes, requests use
+// the general plan, without waiting, until a new folded one is ready.
+type shapePlans struct {
+	shape   Shape
+	params  Params
+	general func() *plan
+	fold    func() *plan
+
+	folded    atomic.Pointer[plan]
+	refolding atomic.Bool
+}
+
+// refoldDelay bounds the planning that a param which changes all the time can cause.
+const refoldDelay = time.Second
+
+func newShapePlans(p *phase, shape Shape, route Route, world *World) *shapePlans {
+	s := &shapePlans{shape: shape, params: world.Params, fold: func() *plan { return newPlan(p, shape, route, world.Versions, world.Params) }}
+	s.general = sync.OnceValue(func() *plan {
+		general := newPlan(p, shape, route, world.Versions, nil)
+		if len(general.paramKinds) > 0 {
+			s.folded.Store(s.fold())
+		}
+		return general
+	})
+	return s
+}
+
+func (s *shapePlans) current() *plan {
+	general, folded := s.general(), s.folded.Load()
+	switch {
+	case folded == nil:
+		return general
+	case folded.holds(s.params):
+		return folded
+	case s.refolding.CompareAndSwap(false, true):
+		time.AfterFunc(refoldDelay, func() {
+			s.folded.Store(s.fold())
+			s.refolding.Store(false)
+		})
+	}
+	return general
+}
+
+func (p *plan) holds(params Params) bool {
+	for kind, from := range p.foldedFrom {
+		if set, _ := params.Params(kind); set != from {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.folded, func(folded *param) bool { return folded.replaced.Load() })
+}
+
+// foldParams returns the scopes for a policy: ones that know `params`, if its bindings can find only one object.
+func (p *plan) foldParams(bindings []plannedBinding, params Params, general scopes) scopes {
+	policy, ref := bindings[0].policy, bindings[0].ParamRef
+	if params == nil || policy.ParamKind == nil || len(bindings) > 1 || ref == nil || ref.Name == "" {
+		return general
+	}
+	set, err := params.Params(*policy.ParamKind)
+	if from, seen := p.foldedFrom[*policy.ParamKind]; err != nil || (seen && from != set) || set.namespaced != (ref.Namespace != "") {
+		return general
+	}
+	all := set.in(ref.Namespace)
+	start, end := span(all, ref.Name)
+	if start == end {
+		return general
+	}
+	if p.foldedFrom == nil {
+		p.foldedFrom = map[admissionregistrationv1.ParamKind]*ParamSet{}
+	}
+	policy.folded, p.folded, p.foldedFrom[*policy.ParamKind] = all[start:end], append(p.folded, all[start]), set
+	knowing := func(scope cel.Scope) cel.Scope {
+		scope.Known = maps.Clone(scope.Known)
+		scope.Known[plugincel.ParamsVarName] = all[start].value()
+		return scope
+	}
+	return scopes{knowing(general.conditions), knowing(general.authorized), knowing(general.unauthorized)}
+}

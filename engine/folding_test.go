@@ -1,0 +1,53 @@
+package engine_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies"
+)
+
+// watch stands for a param kind whose watch can be started afresh.
+type watch struct{ set *engine.ParamSet }
+
+func (w *watch) Params(admissionregistrationv1.ParamKind) (*engine.ParamSet, error) {
+	return w.set, nil
+}
+
+func TestAFoldedParamIsNeverStale(t *testing.T) {
+	loaded := load(bound(policies.Validating, "p",
+		`paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "false", messageExpression: "'says ' + params.data.text"}]`,
+		"validationActions: [Deny], paramRef: {name: settings, namespace: default, parameterNotFoundAction: Deny}"))
+	world, params := must(engine.Files(nil)), &watch{engine.NewParamSet(true)}
+	world.Params = params
+	put := func(text string) {
+		params.set.Put(map[string]any{"metadata": map[string]any{"namespace": "default", "name": "settings"}, "data": map[string]any{"text": text}})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		e := engine.New(loaded.Set, world)
+		expect := func(want string) {
+			t.Helper()
+			for range 2 { // at once, and when the plan has been folded again
+				if got := decide(t, e.Validate, engine.AllPolicies, review("")).Failures[0].Message; got != want {
+					t.Errorf("got %q, want %q", got, want)
+				}
+				time.Sleep(time.Minute)
+			}
+		}
+		put("one")
+		expect("says one")
+		put("two")
+		expect("says two")
+		params.set = engine.NewParamSet(true)
+		put("three")
+		expect("says three")
+		params.set.Delete("default", "settings")
+		expect("failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction")
+		put("four")
+		expect("says four")
+	})
+}
