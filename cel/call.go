@@ -69,6 +69,8 @@ func (b *builder) function(s *syntax, args []term) term {
 		if pattern, ok := args[1].constant.(types.String); ok && args[1].literal {
 			c.apply, c.stopsEarly, r.name = withLiteralPattern(regexFunctions[s.name], string(pattern), len(args)), true, r.name+" literal"
 		}
+	case "indexOf", "lastIndexOf":
+		c.pricedByList = true
 	case "quantity":
 		c.apply = cachingQuantities(c.apply)
 		r.depends = level(requestLevel) // comparing may rewrite a quantity, so requests must not share one
@@ -86,11 +88,12 @@ func (b *builder) function(s *syntax, args []term) term {
 type implementation func(f *Frame, args []ref.Val) ref.Val
 
 type call struct {
-	args       []term
-	apply      implementation
-	price      price
-	strict     bool // an argument's error is the result
-	stopsEarly bool // and the later arguments are then neither evaluated nor charged, nor is the call
+	args         []term
+	apply        implementation
+	price        price
+	pricedByList bool // the price is a walk through all of the receiver, and depends on nothing else
+	strict       bool // an argument's error is the result
+	stopsEarly   bool // and the later arguments are then neither evaluated nor charged, nor is the call
 }
 
 func (c *call) run(f *Frame) ref.Val {
@@ -114,8 +117,26 @@ func (c *call) finish(f *Frame) (result ref.Val) {
 	} else {
 		result = c.apply(f, args)
 	}
-	f.charge(c.price(args, result))
+	if c.pricedByList {
+		f.charge(f.walked.price(c.price, args))
+	} else {
+		f.charge(c.price(args, result))
+	}
 	return result
+}
+
+// walkedList remembers the last list that was priced by walking it. Policies call indexOf() on a list for each of
+// its elements, since map() gives no index, and walking it every time would take far longer than the searches.
+type walkedList struct {
+	list *values.List
+	cost uint64
+}
+
+func (w *walkedList) price(price price, args []ref.Val) uint64 {
+	if list, _ := args[0].(*values.List); list == nil || list != w.list {
+		w.list, w.cost = list, price(args, nil)
+	}
+	return w.cost
 }
 
 func bind(binding *functions.Overload, arity int) (_ implementation, variadic bool) {

@@ -10,9 +10,11 @@ import (
 	"github.com/celgate/celgate/cel/values"
 )
 
+var creationCosts = map[form]uint64{listForm: common.ListCreateBaseCost, mapForm: common.MapCreateBaseCost, structForm: common.StructCreateBaseCost}
+
 // construct plans a list, map or struct literal.
 func (b *builder) construct(s *syntax) term {
-	c := &constructor{finish: b.finisher(s)}
+	c := &constructor{finish: b.finisher(s), cost: creationCosts[s.form]}
 	r := recipe{name: fmt.Sprint("construct ", s.form, s.name, s.names), node: node{run: c.run}}
 	literal := s.form != structForm
 	for _, entry := range s.args {
@@ -24,7 +26,6 @@ func (b *builder) construct(s *syntax) term {
 		}
 	}
 	r.operands = c.parts
-	c.cost = map[form]uint64{listForm: common.ListCreateBaseCost, mapForm: common.MapCreateBaseCost, structForm: common.StructCreateBaseCost}[s.form]
 	if literal {
 		return b.asLiteral(b.add(r))
 	}

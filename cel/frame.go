@@ -44,6 +44,7 @@ type Frame struct {
 	folding         bool   // the planner is computing a constant
 
 	args       [maxArgs]ref.Val
+	walked     walkedList
 	results    []ref.Val
 	quantities []resource.Quantity
 
@@ -66,6 +67,7 @@ func (f *Frame) Begin(ctx context.Context, inputs Inputs, size int) {
 // Forget drops all that was computed from the inputs. Call it when one of them changes.
 func (f *Frame) Forget() {
 	clear(f.inputs[:])
+	f.walked = walkedList{}
 	f.restamp(requestLevel)
 	f.restamp(paramsLevel)
 }
@@ -90,8 +92,8 @@ func (f *Frame) input(i Input) ref.Val {
 	return f.inputs[i]
 }
 
-func (f *Frame) reserve(memos int) {
-	if len(f.memos) < memos {
+func (f *Frame) reserve(p *Planner) {
+	if memos := int(p.memos.Load()); len(f.memos) < memos {
 		f.memos = append(f.memos, make([]memo, memos-len(f.memos))...)
 	}
 }
@@ -127,7 +129,7 @@ func (f *Frame) Run(budget uint64, programs ...*Program) (Outcome, error) {
 
 // runMetered reports false when only cel-go's interpreter can tell the outcome.
 func (f *Frame) runMetered(p *Program, budget uint64) bool {
-	f.reserve(p.planner.memos)
+	f.reserve(p.planner)
 	for end := len(f.results) + len(p.roots); len(f.results) < end; {
 		stopped := f.runRoots(p.roots[len(p.roots)-(end-len(f.results)):], budget)
 		if stopped == nil {

@@ -2,9 +2,9 @@ package cel
 
 import (
 	"context"
-	"fmt"
+	"encoding/binary"
 	"math/bits"
-	"strconv"
+	"sync/atomic"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -60,19 +60,26 @@ func (t term) plus(cost uint64) term { return term{node: t.node, cost: t.cost + 
 // from any number of goroutines.
 type Planner struct {
 	nodes   map[string]term // by recipe
-	memos   int
+	scalars map[ref.Val]*node
+	count   int
+	key     []byte
+	memos   *atomic.Int32 // how many the planner and its branches have given out
 	scratch *Frame
 }
 
 // NewPlanner returns a planner with an empty graph.
-func NewPlanner() *Planner {
-	p := &Planner{nodes: map[string]term{}, scratch: &Frame{folding: true}}
-	p.scratch.Begin(context.Background(), nil, 0)
-	return p
+func NewPlanner() *Planner { return (&Planner{memos: new(atomic.Int32)}).Branch() }
+
+// Branch returns a planner with a graph of its own, whose programs may run on one Frame with p's.
+// It may be called at any time, also after Finish.
+func (p *Planner) Branch() *Planner {
+	branch := &Planner{nodes: map[string]term{}, scalars: map[ref.Val]*node{}, memos: p.memos, scratch: &Frame{folding: true}}
+	branch.scratch.Begin(context.Background(), nil, 0)
+	return branch
 }
 
 // Finish frees what only planning needed.
-func (p *Planner) Finish() { p.nodes, p.scratch = nil, nil }
+func (p *Planner) Finish() { p.nodes, p.scalars, p.scratch = nil, nil, nil }
 
 // recipe describes a node. Two with the same name and operands are the same node.
 type recipe struct {
@@ -85,16 +92,14 @@ type recipe struct {
 // add returns the node for a recipe. Here the three general passes meet: a recipe seen before is shared,
 // one that depends on nothing is folded, and one that is needed twice or outlives a loop's turn is memoised.
 func (p *Planner) add(r recipe) term {
-	key := []byte(r.name)
+	p.key = append(p.key[:0], r.name...)
 	for _, t := range r.operands {
-		key = strconv.AppendInt(append(key, ' '), int64(t.id), 36)
-		key = strconv.AppendUint(append(key, '+'), t.cost, 36)
+		p.key = binary.AppendUvarint(binary.AppendUvarint(append(p.key, 0), uint64(t.id)), t.cost)
 	}
-	if known, ok := p.nodes[string(key)]; ok {
+	if known, ok := p.nodes[string(p.key)]; ok {
 		return known
 	}
-	n := r.node
-	n.id = len(p.nodes)
+	key, n := string(p.key), p.newNode(r.node)
 	within := r.binds
 	for i, t := range r.operands {
 		within |= t.depends
@@ -104,11 +109,9 @@ func (p *Planner) add(r recipe) term {
 			n.depends |= t.depends &^ r.binds
 		}
 	}
-	t := term{node: &n}
-	p.nodes[string(key)] = t
-	if n.depends == 0 && n.constant == nil {
-		if folded, ok := p.fold(&n); ok {
-			p.nodes[string(key)] = folded
+	if n.depends == 0 {
+		if folded, ok := p.fold(n); ok {
+			p.nodes[key] = folded
 			return folded
 		}
 		n.depends = level(requestLevel)
@@ -117,13 +120,20 @@ func (p *Planner) add(r recipe) term {
 		inLoop := within.innermost() >= firstLoopLevel && (r.binds == 0 || i > 0)
 		p.use(operand.node, inLoop && operand.depends.innermost() < within.innermost())
 	}
-	return t
+	p.nodes[key] = term{node: n}
+	return term{node: n}
+}
+
+func (p *Planner) newNode(n node) *node {
+	p.count++
+	n.id = p.count
+	return &n
 }
 
 // fold computes a node that depends on nothing. An error is a value like any other.
 func (p *Planner) fold(n *node) (folded term, ok bool) {
 	f := p.scratch
-	f.reserve(p.memos)
+	f.reserve(p)
 	f.results, f.spent, f.overcounts = f.results[:0], 0, false
 	if f.runRoots([]term{{node: n}}, celconfig.PerCallLimit) != nil || f.overcounts {
 		return term{}, false
@@ -131,14 +141,23 @@ func (p *Planner) fold(n *node) (folded term, ok bool) {
 	return p.constant(f.results[0]).plus(f.cost), true
 }
 
+// constant shares scalars by value. Any other constant is shared through the recipe that it was folded from.
 func (p *Planner) constant(v ref.Val) term {
-	name := "#" + strconv.Itoa(len(p.nodes)) // an aggregate is shared through the recipe that it was folded from
+	var scalar, boolean bool
 	switch v.(type) {
-	case types.String, types.Int, types.Uint, types.Double, types.Bool, types.Null:
-		name = fmt.Sprintf("%T %#v", v, v)
+	case types.Bool:
+		scalar, boolean = true, true
+	case types.String, types.Int, types.Uint, types.Null: // not Double, since 0.0 equals -0.0
+		scalar = true
 	}
-	_, boolean := v.(types.Bool)
-	return p.add(recipe{name: name, node: node{constant: v, boolean: boolean, instant: true, run: func(*Frame) ref.Val { return v }}})
+	if scalar && p.scalars[v] != nil {
+		return term{node: p.scalars[v]}
+	}
+	n := p.newNode(node{constant: v, boolean: boolean, instant: true, run: func(*Frame) ref.Val { return v }})
+	if scalar {
+		p.scalars[v] = n
+	}
+	return term{node: n}
 }
 
 // use notes one more reader of n.
@@ -161,10 +180,7 @@ func (p *Planner) use(n *node, repeatedly bool) {
 	}
 }
 
-func (p *Planner) newMemo() int {
-	p.memos++
-	return p.memos - 1
-}
+func (p *Planner) newMemo() int { return int(p.memos.Add(1)) - 1 }
 
 // decline stands for a construct that is too rare to be worth a node: reaching it hands over to cel-go.
 func (p *Planner) decline() term {

@@ -3,6 +3,7 @@ package cel
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/operators"
@@ -23,7 +24,7 @@ func (b *builder) local(name string) (term, bool) {
 	for depth, names := range slices.Backward(b.loops) {
 		if i := slices.Index(names, name); i >= 0 {
 			run := func(f *Frame) ref.Val { return f.locals[depth][i] }
-			return b.add(recipe{name: fmt.Sprint("local ", depth, i), node: node{run: run, depends: level(firstLoopLevel + depth), instant: true}}), true
+			return b.add(recipe{name: "local " + strconv.Itoa(depth*len(loopVariables{})+i), node: node{run: run, depends: level(firstLoopLevel + depth), instant: true}}), true
 		}
 	}
 	return term{}, false

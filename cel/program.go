@@ -2,6 +2,7 @@ package cel
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/google/cel-go/common/types/ref"
@@ -98,7 +99,7 @@ func (b *builder) ident(name string, steps []step) term {
 	}
 	if input, ok := b.program.scope.Inputs[name]; ok {
 		run := func(f *Frame) ref.Val { return f.input(input) }
-		return b.path(b.add(recipe{name: fmt.Sprint("input ", input), node: node{run: run, depends: level(requestLevel), instant: true}}), false, steps)
+		return b.path(b.add(recipe{name: "input " + strconv.Itoa(int(input)), node: node{run: run, depends: level(requestLevel), instant: true}}), false, steps)
 	}
 	switch name {
 	case plugincel.ParamsVarName:

@@ -1,7 +1,7 @@
 package cel
 
 import (
-	"fmt"
+	"strconv"
 
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
@@ -54,18 +54,22 @@ type step struct {
 	field          string
 	isField        bool // the key is a constant string
 	optional, test bool
-	missing        ref.Val // the error for a field that is not there
 }
 
 func (b *builder) step(s *syntax) step {
 	out := step{key: b.resolve(s.args[1], nil), optional: s.optional, test: s.form == hasForm}
 	if field, ok := out.key.constant.(types.String); ok {
-		out.field, out.isField, out.missing = string(field), true, types.NewErr("no such key: %s", field)
+		out.field, out.isField = string(field), true
 	}
 	return out
 }
 
 func (s *step) plainField() bool { return s.isField && !s.optional && !s.test && s.key.cost == 0 }
+
+// missingField is an error that is put into words only if no `&&` or `||` absorbs it.
+type missingField step
+
+func (m *missingField) Error() string { return "no such key: " + m.field }
 
 // path is a value followed by steps.
 type path struct {
@@ -79,12 +83,11 @@ func (b *builder) path(root term, unwraps bool, steps []step) term {
 		return root
 	}
 	p := &path{root, unwraps, steps}
-	r := recipe{name: fmt.Sprint("path ", unwraps), operands: []term{root}, node: node{path: p, run: p.value}}
+	name, operands := strconv.AppendBool([]byte("path "), unwraps), append(make([]term, 0, len(steps)+1), root)
 	for _, s := range steps {
-		r.name += fmt.Sprint(" ", s.optional, s.test)
-		r.operands = append(r.operands, s.key)
+		name, operands = strconv.AppendBool(strconv.AppendBool(name, s.optional), s.test), append(operands, s.key)
 	}
-	return b.add(r)
+	return b.add(recipe{name: string(name), operands: operands, node: node{path: p, run: p.value}})
 }
 
 func (p *path) value(f *Frame) ref.Val {
@@ -117,7 +120,7 @@ func (p *path) walk(f *Frame) (v ref.Val, optional bool) {
 		if m, ok := v.(*values.Map); ok && s.isField {
 			f.cost += s.key.cost
 			if v = m.Field(s.field); v == nil && !optional && !s.test {
-				v = s.missing
+				v = types.WrapErr((*missingField)(s))
 			}
 		} else {
 			v = s.index(f, v, optional || s.test)

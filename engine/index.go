@@ -59,6 +59,27 @@ func (files labelFiles) file(binding int, s selector) bool {
 	return false
 }
 
+// rare tells for each binding whether it is filed, and only under labels that few others are.
+func (x *labelIndex) rare() []bool {
+	const few = 3
+	rare := slices.Repeat([]bool{true}, len(x.all))
+	common := func(bindings []int, always bool) {
+		for _, i := range bindings {
+			rare[i] = rare[i] && !always && len(bindings) <= few
+		}
+	}
+	common(x.unfiled, true)
+	for _, files := range []labelFiles{x.namespaces, x.objects} {
+		for _, file := range files {
+			common(file.anyValue, false)
+			for _, bindings := range file.byValue {
+				common(bindings, false)
+			}
+		}
+	}
+	return rare
+}
+
 // find appends the bindings filed under some labels. It walks whichever has fewer keys.
 func (files labelFiles) find(found []int, labels *values.Map) []int {
 	if labels == nil {
@@ -71,7 +92,7 @@ func (files labelFiles) find(found []int, labels *values.Map) []int {
 		return found
 	}
 	for i := range labels.Len() {
-		if file := files[string(labels.KeyAt(i).(types.String))]; file != nil {
+		if file := values.LookUpKey(labels, i, files); file != nil {
 			found = file.find(found, labels.ValueAt(i))
 		}
 	}

@@ -145,6 +145,9 @@ func (r *evaluation) eachInvocation(visit func(*plannedBinding, *param) error) e
 				return asStatus(err)
 			}
 		}
+		if policy.finishPlanning != nil {
+			policy.finishPlanning()
+		}
 		for _, p := range params {
 			if err := visit(b, p); err != nil {
 				return err

@@ -137,6 +137,10 @@ func (m *mutator) apply(mutation *plannedMutation) (changed bool, err error) {
 	if err != nil || kinds.Same(m.content, after) {
 		return false, err
 	}
+	// The plan has folded these in. kube-apiserver would refuse the object later.
+	if !kinds.Same(after["kind"], m.content["kind"]) || !kinds.Same(after["apiVersion"], m.content["apiVersion"]) {
+		return false, apierrors.NewInternalError(errors.New("a mutation may not change an object's apiVersion or kind"))
+	}
 	m.content, m.object = after, m.request.memory.document.Value(after).(*values.Map)
 	m.frame.Forget()
 	return true, nil

@@ -44,6 +44,7 @@ func TestMutationsThatRefuseTheRequest(t *testing.T) {
 		says              string
 	}{
 		"an unknown field":         {patching("p", "[JSONPatch{op: 'add', path: '/spec/colour', value: 'red'}]"), futurePod, 500, `unknown field "spec.colour"`},
+		"another kind":             {patching("p", "[JSONPatch{op: 'replace', path: '/kind', value: 'Gadget'}]"), widget, 500, "may not change an object's apiVersion or kind"},
 		"a merge with no schema":   {merging("p", "Object{spec: Object.spec{on: true}}"), widget, 503, "Resource kind example.test/v1, Kind=Widget not found"},
 		"copies that keep growing": {patching("p", "["+doubling+"]"), widget, 403, "exceeding the limit 3145728"},
 		"the same, after a step that only v4 takes": {

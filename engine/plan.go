@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -30,6 +31,8 @@ type plannedPolicy struct {
 	paramKind int      // its place in plan.paramKinds
 	folded    []*param // the one object that the programs take `params` to be, if any
 
+	finishPlanning func() // nil when the programs are there already
+
 	// A program is nil when the policy has no such expression.
 	conditions                         *cel.Program
 	validations, messages, annotations *cel.Program
@@ -50,7 +53,8 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 	if exempt(shape) || (p.name == policies.Mutating && shape.Operation == string(admissionregistrationv1.Delete)) {
 		return out
 	}
-	rules, planner, scopes := newRuleMatcher(shape, route, versions), cel.NewPlanner(), newScopes(shape, p.name)
+	rules := newRuleMatcher(shape, route, versions)
+	var byPolicy [][2]int // spans of out.bindings
 	for _, bound := range p.policies {
 		policy := &plannedPolicy{Policy: bound.Policy, matcher: rules.forPolicy(bound.Match)}
 		if policy.matcher.never() {
@@ -64,13 +68,22 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 		}
 		if bindings := planBindings(policy, bound.bindings, rules); bindings != nil {
 			out.bindings = append(out.bindings, bindings...)
-			policy.planPrograms(planner, out.foldParams(bindings, params, scopes))
+			byPolicy = append(byPolicy, [2]int{len(out.bindings) - len(bindings), len(out.bindings)})
 		} else if policy.ParamKind != nil {
 			out.bindings = append(out.bindings, plannedBinding{policy: policy})
 		}
 	}
-	planner.Finish()
 	out.index = newLabelIndex(out.bindings)
+	rare, planner, scopes := out.index.rare(), cel.NewPlanner(), newScopes(shape)
+	defer planner.Finish()
+	for _, span := range byPolicy {
+		bindings := out.bindings[span[0]:span[1]]
+		if policy := bindings[0].policy; slices.Contains(rare[span[0]:span[1]], false) {
+			policy.planPrograms(planner, out.foldParams(bindings, params, scopes))
+		} else {
+			policy.planLater(planner, scopes)
+		}
+	}
 	return out
 }
 
@@ -81,6 +94,16 @@ func planBindings(policy *plannedPolicy, bindings []*policies.Binding, rules *ru
 		}
 	}
 	return planned
+}
+
+// planLater is for a policy with labels of its own, such as one team's. It has little to share with others,
+// and with many such policies most are not needed before the next reload.
+func (p *plannedPolicy) planLater(trunk *cel.Planner, scopes scopes) {
+	p.finishPlanning = sync.OnceFunc(func() {
+		branch := trunk.Branch()
+		defer branch.Finish()
+		p.planPrograms(branch, scopes)
+	})
 }
 
 func (p *plannedPolicy) planPrograms(planner *cel.Planner, scopes scopes) {
@@ -111,9 +134,9 @@ func each[From, To any](items []From, convert func(From) To) []To {
 // scopes are what Kubernetes binds for matchConditions, for validations and mutations, and for messages and annotations.
 type scopes struct{ conditions, authorized, unauthorized cel.Scope }
 
-func newScopes(shape Shape, phase policies.Phase) scopes {
+func newScopes(shape Shape) scopes {
 	scope := func(request cel.Input, resource schema.GroupVersionResource, authorized bool) cel.Scope {
-		s := cel.Scope{Known: shape.facts(phase, resource), Inputs: map[string]cel.Input{
+		s := cel.Scope{Known: shape.facts(resource), Inputs: map[string]cel.Input{
 			plugincel.ObjectVarName:    objectInput,
 			plugincel.OldObjectVarName: oldObjectInput,
 			plugincel.RequestVarName:   request,
@@ -132,7 +155,7 @@ func newScopes(shape Shape, phase policies.Phase) scopes {
 }
 
 // facts is what expressions can read that all requests of the shape agree on.
-func (s Shape) facts(phase policies.Phase, resource schema.GroupVersionResource) map[string]ref.Val {
+func (s Shape) facts(resource schema.GroupVersionResource) map[string]ref.Val {
 	known := map[string]ref.Val{
 		"request.operation":         types.String(s.Operation),
 		"request.kind.group":        types.String(s.Kind.Group),
@@ -151,8 +174,7 @@ func (s Shape) facts(phase policies.Phase, resource schema.GroupVersionResource)
 	if !s.hasNamespaceObject() {
 		known[plugincel.NamespaceVarName] = types.NullValue
 	}
-	// A mutation could change even these.
-	if phase == policies.Validating && s.objectKind != "" && s.objectVersion != "" {
+	if s.objectKind != "" && s.objectVersion != "" {
 		known["object.kind"], known["object.apiVersion"] = types.String(s.objectKind), types.String(s.objectVersion)
 	}
 	return known

@@ -33,8 +33,9 @@ type cached struct {
 // remember returns the result that key had in the previous load, or else computes it.
 func remember[T any](c *cache, key cacheKey, compute func() T) T {
 	c.used = append(c.used, key)
-	if _, known := c.previous[key]; known {
-		c.keep(key)
+	if found, known := c.previous[key]; known {
+		c.keep(key, found)
+		return found.result.(T)
 	}
 	if found, known := c.current[key]; known {
 		return found.result.(T)
@@ -48,9 +49,9 @@ func remember[T any](c *cache, key cacheKey, compute func() T) T {
 }
 
 // keep also keeps a result's parts, which will be needed when one of them changes.
-func (c *cache) keep(key cacheKey) {
-	c.current[key] = c.previous[key]
-	for _, part := range c.previous[key].uses {
-		c.keep(part)
+func (c *cache) keep(key cacheKey, found cached) {
+	c.current[key] = found
+	for _, part := range found.uses {
+		c.keep(part, c.previous[part])
 	}
 }

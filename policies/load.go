@@ -113,7 +113,9 @@ func (r reader) admissionObject(m manifest, into *contents) {
 }
 
 func readDocuments(text string, read func(document string) contents) (all contents) {
-	for _, document := range yamldoc.Split(text) {
+	documents := yamldoc.Split(text)
+	all.entries = make([]entry, 0, len(documents))
+	for _, document := range documents {
 		all.include(read(document.Text), func(offset int) int { return document.Offset + offset })
 	}
 	return all

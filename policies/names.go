@@ -15,7 +15,11 @@ func refuseRepeatedNames(files []*file) {
 		offset int
 	}
 	readable := readableKinds(files)
-	first := map[identity]place{}
+	total := 0
+	for _, f := range files {
+		total += len(f.entries)
+	}
+	first := make(map[identity]place, total)
 	for _, f := range files {
 		entries := f.entries
 		f.entries = make([]entry, 0, len(entries)) // the cache keeps the original

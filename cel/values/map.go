@@ -91,6 +91,9 @@ func (m *Map) KeyAt(i int) ref.Val {
 	return e.boxed
 }
 
+// LookUpKey is in[the i-th key of m], which spares copying the key.
+func LookUpKey[T any](m *Map, i int, in map[string]T) T { return in[m.entries[i].key] }
+
 // ValueAt returns the value of the i-th key.
 func (m *Map) ValueAt(i int) ref.Val {
 	e := &m.entries[i]

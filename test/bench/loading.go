@@ -38,6 +38,7 @@ func loadRows() []row {
 }
 
 var children = map[string]func(){
+	"empty-webhook": serveEmpty,
 	"baseline-load": func() {
 		measureLoad(func(input []byte) any {
 			var loaded policies.Loaded
@@ -80,14 +81,14 @@ func scalingRows() []row {
 				w := newWebhook(load(new(policies.Loader), source(distinct(n))))
 				return microseconds(1, func(int) { w.answer(review) })
 			}
-			return comparison{among(1000), among(50), "µs"}
+			return comparison{baseline: among(1000), celgate: among(50), unit: "µs"}
 		}},
 		{"loading 1,000 policies | changing one, in the same file", func() comparison {
 			sources, loader, serial := source(distinct(1000)), new(policies.Loader), 0
 			// A different text for each full load, or its expressions would all be found compiled.
-			edited := func(old string) []policies.Source {
+			edited := func(old string, times int) []policies.Source {
 				serial++
-				return []policies.Source{{Name: sources[0].Name, Data: bytes.ReplaceAll(sources[0].Data, []byte(old), fmt.Append(nil, serial, old))}}
+				return []policies.Source{{Name: sources[0].Name, Data: bytes.Replace(sources[0].Data, []byte(old), fmt.Append(nil, serial, old), times)}}
 			}
 			review := create(pod())
 			reload := func(loader *policies.Loader, sources []policies.Source) {
@@ -95,8 +96,9 @@ func scalingRows() []row {
 			}
 			reload(loader, sources)
 			return comparison{
-				microseconds(1, func(int) { reload(new(policies.Loader), edited("example.test")) }),
-				microseconds(1, func(int) { reload(loader, edited("retired-7.")) }), "µs",
+				baseline: microseconds(1, func(int) { reload(new(policies.Loader), edited("example.test", -1)) }),
+				celgate:  microseconds(1, func(int) { reload(loader, edited("retired-7.", 1)) }),
+				unit:     "µs",
 			}
 		}},
 		{"loading 1,000 bindings and params | changing one param", func() comparison {
@@ -105,8 +107,9 @@ func scalingRows() []row {
 			world := must(engine.Files(loaded.Objects))
 			w, params := &webhook{decide: engine.New(loaded.Set, world).Validate}, must(world.Params.Params(*loaded.Policies[0].ParamKind))
 			return comparison{
-				microseconds(1, func(int) { newWebhook(load(new(policies.Loader), sources)).answer(review) }),
-				microseconds(1, func(int) { params.Put(tenantParams(workloadNamespace, "other.example.test/")); w.answer(review) }), "µs",
+				baseline: microseconds(1, func(int) { newWebhook(load(new(policies.Loader), sources)).answer(review) }),
+				celgate:  microseconds(1, func(int) { params.Put(tenantParams(workloadNamespace, "other.example.test/")); w.answer(review) }),
+				unit:     "µs",
 			}
 		}},
 	}

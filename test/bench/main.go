@@ -13,6 +13,7 @@ import (
 
 var (
 	conformance = flag.String("conformance", "../shared/conformance", "the folder with workload.yaml and suites/")
+	binary      = flag.String("celgate", "bin/celgate", "the binary to measure over HTTPS")
 	only        = flag.String("only", "", "run only the rows that match this regular expression")
 	profile     = flag.String("profile", "", "write a CPU profile of celgate's side to this file, in place of comparing")
 	lap         = flag.Duration("lap", 200*time.Millisecond, "how long each side runs in one round")
@@ -28,6 +29,7 @@ type row struct {
 type comparison struct {
 	baseline, celgate func() float64 // one round's measurement
 	unit              string
+	close             func()
 }
 
 func main() {
@@ -44,9 +46,10 @@ func main() {
 	}{
 		{"CPU per request", "v0.37", "celgate", requestRows()},
 		{"Loading", "v0.37", "celgate", loadRows()},
+		{"Over HTTPS, kubescape policies and the Pod", "first", "second", serverRows()},
 		{"celgate against itself", "first", "second", scalingRows()},
 	} {
-		fmt.Printf("\n%-62s %13s %13s %8s\n", section.title, section.baseline, section.celgate, "ratio")
+		fmt.Printf("\n%-66s %13s %13s %8s\n", section.title, section.baseline, section.celgate, "ratio")
 		for _, r := range section.rows {
 			if wanted.MatchString(r.name) {
 				r.run()
@@ -59,6 +62,9 @@ const rounds = 5
 
 func (r row) run() {
 	c := r.build()
+	if c.close != nil {
+		defer c.close()
+	}
 	if *profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(*profile))))
 		defer pprof.StopCPUProfile()
@@ -69,7 +75,7 @@ func (r row) run() {
 		baseline, celgate = append(baseline, c.baseline()), append(celgate, c.celgate())
 	}
 	a, b := quantile(baseline, 0.5), quantile(celgate, 0.5)
-	fmt.Printf("%-62s %9.1f %-3s %9.1f %-3s %8.2f\n", r.name, a, c.unit, b, c.unit, a/b)
+	fmt.Printf("%-66s %9.1f %-3s %9.1f %-3s %8.2f\n", r.name, a, c.unit, b, c.unit, a/b)
 }
 
 func must[T any](v T, err error) T {
@@ -79,7 +85,6 @@ func must[T any](v T, err error) T {
 
 func check(err error) {
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+		panic(err) // unlike an exit, this stops the servers that were started
 	}
 }

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/celgate/celgate/test/lab"
+)
+
+// compareInCluster has a real kube-apiserver call the two servers in turn, and reads its own timing of the calls.
+func compareInCluster() comparison {
+	s, cluster := startServers(satisfied()), must(lab.Start(deadline, lab.Options{}))
+	cluster.Config.QPS = -1
+	client := must(kubernetes.NewForConfig(cluster.Config)).RESTClient()
+	post := func(path string, o object, dryRun ...string) {
+		request := client.Post().AbsPath(path).SetHeader("Content-Type", "application/json").Body(must(json.Marshal(o)))
+		for _, value := range dryRun {
+			request.Param("dryRun", value)
+		}
+		check(request.Do(deadline).Error())
+	}
+	var webhooks []object
+	for name, address := range map[string]string{"celgate": s.celgate.Address, "empty": s.emptyAddress} {
+		webhooks = append(webhooks, object{
+			"name": name + ".bench.test", "sideEffects": "None", "admissionReviewVersions": []string{"v1"},
+			"clientConfig": object{"url": "https://" + address + "/validate", "caBundle": s.authority},
+			"rules":        creating("pods")["resourceRules"], "objectSelector": object{"matchLabels": object{"webhook": name}},
+		})
+	}
+	post("/api/v1/namespaces", object{"metadata": object{"name": workloadNamespace}})
+	post("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", object{"metadata": object{"name": "bench"}, "webhooks": webhooks})
+	time.Sleep(time.Second) // for kube-apiserver to see the configuration
+
+	spent := func(name string) (seconds, calls float64) {
+		metrics := must(client.Get().AbsPath("/metrics").DoRaw(deadline))
+		read := func(series string) float64 {
+			found := regexp.MustCompile(fmt.Sprintf(`webhook_admission_duration_seconds_%s\{name="%s.bench.test".*\} (\S+)`, series, name)).FindSubmatch(metrics)
+			return must(strconv.ParseFloat(string(found[1]), 64))
+		}
+		return read("sum"), read("count")
+	}
+	through := func(name string) func() float64 {
+		p := pod()
+		p["metadata"].(object)["labels"].(object)["webhook"] = name
+		send := func(n int) {
+			for range n {
+				post("/api/v1/namespaces/"+workloadNamespace+"/pods", p, "All")
+			}
+		}
+		return func() float64 {
+			send(20)
+			secondsBefore, callsBefore := spent(name)
+			send(300)
+			seconds, calls := spent(name)
+			return 1e6 * (seconds - secondsBefore) / (calls - callsBefore)
+		}
+	}
+	return comparison{baseline: through("celgate"), celgate: through("empty"), unit: "µs", close: func() { cluster.Stop(); s.stop() }}
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/server/certificate"
+	"github.com/celgate/celgate/test/launch"
+)
+
+// servers are celgate on policy files, and a webhook that only reads the body, each in a process of its own.
+type servers struct {
+	celgate        *launch.Celgate
+	emptyAddress   string
+	empty          *exec.Cmd
+	folder, policy string
+	authority      []byte
+}
+
+func startServers(documents []object) *servers {
+	s := &servers{folder: must(os.MkdirTemp("", "celgate-bench-")), celgate: must(launch.New(*binary, io.Discard))}
+	bundle := must(certificate.Generate("127.0.0.1"))
+	write := func(name string, data []byte) string {
+		check(os.WriteFile(filepath.Join(s.folder, name), data, 0o600))
+		return filepath.Join(s.folder, name)
+	}
+	chain, key := write("tls.crt", bundle.Chain), write("tls.key", bundle.Key)
+	s.policy, s.authority = write("policies.yaml", source(documents)[0].Data), bundle.CA
+
+	listener := must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	defer listener.Close()
+	s.emptyAddress, s.empty = listener.Addr().String(), exec.Command(must(os.Executable()), "-child", "empty-webhook", chain, key)
+	s.empty.ExtraFiles = []*os.File{must(listener.File())}
+	check(s.empty.Start())
+
+	check(s.celgate.Start("--policies", s.policy, "--tls-cert-file", chain, "--tls-key-file", key))
+	check(s.celgate.Await(deadline, "/readyz"))
+	return s
+}
+
+func (s *servers) stop() {
+	_ = s.empty.Process.Kill() // it can only have gone already
+	_ = s.empty.Wait()
+	check(s.celgate.Stop())
+	check(os.RemoveAll(s.folder))
+}
+
+func serveEmpty() {
+	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	var http1 http.Protocols
+	http1.SetHTTP1(true)
+	server := http.Server{Protocols: &http1, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(body)
+		body.Reset()
+		must(body.ReadFrom(r.Body))
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":%s,"allowed":true}}`, gjson.GetBytes(body.Bytes(), "request.uid").Raw)
+	})}
+	check(server.ServeTLS(must(net.FileListener(os.NewFile(3, "listener"))), os.Args[3], os.Args[4]))
+}
+
+// satisfied is the kubescape policies that the workload's Pod passes. Most real requests are allowed, and log nothing.
+func satisfied() []object {
+	documents := forWorkload("kubescape")
+	broken := map[any]bool{}
+	for _, f := range newWebhook(load(new(policies.Loader), source(documents))).answer(create(pod())).Failures {
+		broken[f.Policy] = true
+	}
+	return slices.DeleteFunc(documents, func(o object) bool { return isBinding(o) && broken[o["spec"].(object)["policyName"]] })
+}
