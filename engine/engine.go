@@ -132,7 +132,7 @@ func (e *Engine) decide(ctx context.Context, p *phase, request *Request, route R
 	err = dispatch(run)
 	// Under Ignore or Warn, work cut short by the deadline could pass for an admission.
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("the request ended before it was decided: %w", context.Cause(ctx))
+		return nil, fmt.Errorf("the request ended before it was decided: %w", ctx.Err())
 	}
 	return run.conclude(err)
 }

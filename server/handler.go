@@ -83,8 +83,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer request.Release()
 
-	ctx, cancel := context.WithDeadline(r.Context(), start.Add(timeAllowed(r.URL.RawQuery)))
-	defer cancel()
+	ctx := &deadline{Context: r.Context(), at: start.Add(timeAllowed(r.URL.RawQuery))}
+	defer ctx.stop()
 	decision, err := h.decide(ctx, to, request)
 	if err != nil {
 		// An HTTP error, unlike a denial, leaves the outcome to the entry's failurePolicy.

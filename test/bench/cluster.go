@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"time"
 
 	"k8s.io/client-go/kubernetes"
 
@@ -34,8 +33,11 @@ func compareInCluster() comparison {
 	}
 	post("/api/v1/namespaces", object{"metadata": object{"name": workloadNamespace}})
 	post("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations", object{"metadata": object{"name": "bench"}, "webhooks": webhooks})
-	time.Sleep(time.Second) // for kube-apiserver to see the configuration
+	// Both heaps reach their steady size, while kube-apiserver comes to see the configuration.
+	s.throughput(s.celgate.Address)
+	s.throughput(s.emptyAddress)
 
+	p := pod()
 	spent := func(name string) (seconds, calls float64) {
 		metrics := must(client.Get().AbsPath("/metrics").DoRaw(deadline))
 		read := func(series string) float64 {
@@ -44,21 +46,27 @@ func compareInCluster() comparison {
 		}
 		return read("sum"), read("count")
 	}
-	through := func(name string) func() float64 {
-		p := pod()
-		p["metadata"].(object)["labels"].(object)["webhook"] = name
-		send := func(n int) {
-			for range n {
-				post("/api/v1/namespaces/"+workloadNamespace+"/pods", p, "All")
-			}
+	// The two take turns request by request, so both meet the same pauses of kube-apiserver's.
+	send := func(n int) {
+		for i := range 2 * n {
+			p["metadata"].(object)["labels"].(object)["webhook"] = []string{"celgate", "empty"}[i%2]
+			post("/api/v1/namespaces/"+workloadNamespace+"/pods", p, "All")
 		}
+	}
+	since := func(name string) func() float64 {
+		secondsBefore, callsBefore := spent(name)
 		return func() float64 {
-			send(20)
-			secondsBefore, callsBefore := spent(name)
-			send(300)
 			seconds, calls := spent(name)
 			return 1e6 * (seconds - secondsBefore) / (calls - callsBefore)
 		}
 	}
-	return comparison{baseline: through("celgate"), celgate: through("empty"), unit: "µs", close: func() { cluster.Stop(); s.stop() }}
+	var empty func() float64
+	round := func() float64 {
+		send(20)
+		celgate := since("celgate")
+		empty = since("empty")
+		send(400)
+		return celgate()
+	}
+	return comparison{baseline: round, celgate: func() float64 { return empty() }, unit: "µs", close: func() { cluster.Stop(); s.stop() }}
 }
