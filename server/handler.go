@@ -43,16 +43,20 @@ type Handler struct {
 type endpoint struct {
 	controller controller
 	route      engine.Route
+	check      Check // answers instead of a controller
 	phase      string
 }
 
 // NewHandler answers with whichever engine is live.
-func NewHandler(live *Live, metrics *Metrics, log *zap.Logger) *Handler {
+func NewHandler(live *Live, checks map[string]Check, metrics *Metrics, log *zap.Logger) *Handler {
 	endpoints := map[string]endpoint{}
 	for _, c := range []controller{validator{}, mutator{}} {
 		for suffix, route := range routesBySuffix {
-			endpoints[c.path()+suffix] = endpoint{c, route, strings.TrimPrefix(c.path(), "/")}
+			endpoints[c.path()+suffix] = endpoint{controller: c, route: route, phase: strings.TrimPrefix(c.path(), "/")}
 		}
+	}
+	for path, check := range checks {
+		endpoints[path] = endpoint{check: check, phase: strings.TrimPrefix(path, "/")}
 	}
 	return &Handler{endpoints, live, metrics, log}
 }
@@ -85,7 +89,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	ctx := &deadline{Context: r.Context(), at: start.Add(timeAllowed(r.URL.RawQuery))}
 	defer ctx.stop()
-	decision, err := h.decide(ctx, to, request)
+	answer, outcome, err := h.answer(ctx, to, request, buffer)
 	if err != nil {
 		// An HTTP error, unlike a denial, leaves the outcome to the entry's failurePolicy.
 		http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -94,21 +98,28 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	buffer.Reset()
-	buffer.Write(decision.AppendReview(buffer.AvailableBuffer(), request))
 	w.Header()["Content-Type"] = jsonContentType
-	w.Header().Set("Content-Length", strconv.Itoa(buffer.Len()))
-	_, _ = w.Write(buffer.Bytes()) // the only error is a caller that has gone
-	logDecision(h.log, to.phase, request, decision)
-	h.metrics.observe(to.phase, request, resultOf(decision), time.Since(start))
+	w.Header().Set("Content-Length", strconv.Itoa(len(answer)))
+	_, _ = w.Write(answer) // the only error is a caller that has gone
+	h.metrics.observe(to.phase, request, outcome, time.Since(start))
 }
 
-func (h *Handler) decide(ctx context.Context, to endpoint, request *engine.Request) (*engine.Decision, error) {
+// answer may write over buffer, which holds the request's body.
+func (h *Handler) answer(ctx context.Context, to endpoint, request *engine.Request, buffer *bytes.Buffer) ([]byte, result, error) {
+	if to.check != nil {
+		return to.check.answer(ctx, buffer.Bytes())
+	}
 	current, err := h.live.await(ctx)
 	if err != nil {
-		return nil, err
+		return nil, resultError, err
 	}
-	return to.controller.admit(ctx, current, request, to.route)
+	decision, err := to.controller.admit(ctx, current, request, to.route)
+	if err != nil {
+		return nil, resultError, err
+	}
+	logDecision(h.log, to.phase, request, decision)
+	buffer.Reset()
+	return decision.AppendReview(buffer.AvailableBuffer(), request), resultOf(decision), nil
 }
 
 // reject answers what is not a review. The reason is not logged, since a parser's error may quote the body.

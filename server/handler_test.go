@@ -65,7 +65,7 @@ type fixture struct {
 
 func unsynced() fixture {
 	core, logs := observer.New(zap.InfoLevel)
-	return fixture{NewHandler(NewLive(), NewMetrics(prometheus.NewRegistry()), zap.New(core)), logs}
+	return fixture{NewHandler(NewLive(), nil, NewMetrics(prometheus.NewRegistry()), zap.New(core)), logs}
 }
 
 func synced(t *testing.T) fixture {

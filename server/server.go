@@ -29,11 +29,16 @@ type Server struct {
 	Live           *Live
 	Registry       *prometheus.Registry
 	Log            *zap.Logger
+
+	// Checks are further admission paths, such as "/configmaps". A path less its slash is its phase in the metrics.
+	Checks map[string]Check
+	// ShutdownDelay is how long to serve on after readiness has failed, since callers learn of that late.
+	ShutdownDelay time.Duration
 }
 
-// Run serves until the context ends. Then it fails readiness and lets the requests under way finish.
+// Run serves until the context ends. Then it fails readiness, serves for ShutdownDelay, and lets the requests under way finish.
 func (s Server) Run(ctx context.Context) error {
-	admission := s.httpServer(NewHandler(s.Live, NewMetrics(s.Registry), s.Log))
+	admission := s.httpServer(NewHandler(s.Live, s.Checks, NewMetrics(s.Registry), s.Log))
 	admission.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.GetCertificate}
 	defer admission.Close()
 	ops := s.httpServer(s.opsHandler(ctx))
@@ -48,6 +53,9 @@ func (s Server) Run(ctx context.Context) error {
 		return err
 	case <-ctx.Done():
 	}
+
+	s.Log.Info("shutting down", zap.Stringer("delay", s.ShutdownDelay))
+	time.Sleep(s.ShutdownDelay)
 
 	s.Log.Info("draining")
 	draining, cancel := context.WithTimeout(context.Background(), maxTimeout)
