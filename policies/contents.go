@@ -19,6 +19,8 @@ type entry struct {
 	policy  *Policy
 	binding *Binding
 	content map[string]any
+	// placed is set only for a Locator, because it keeps the parsed document.
+	placed *placedManifest
 }
 
 // identity is what a cluster tells objects apart by.
@@ -35,6 +37,10 @@ type fault struct {
 	message   string
 }
 
+func (f fault) finding(position Position, sourceLine string) Finding {
+	return Finding{Position: position, SourceLine: sourceLine, Severity: f.severity, Field: f.field, Type: f.errorType, Message: f.message}
+}
+
 func unreadable(offset int, message string) *fault {
 	return &fault{offset: offset, severity: Error, errorType: field.ErrorTypeInvalid, message: message}
 }
@@ -43,6 +49,9 @@ func unreadable(offset int, message string) *fault {
 func (c *contents) include(inner contents, outer func(offset int) int) {
 	for _, e := range inner.entries {
 		e.offset, e.nameOffset = outer(e.offset), outer(e.nameOffset)
+		if e.placed != nil {
+			e.placed = e.placed.within(outer)
+		}
 		c.entries = append(c.entries, e)
 	}
 	for _, f := range inner.faults {
@@ -54,6 +63,6 @@ func (c *contents) include(inner contents, outer func(offset int) int) {
 // refuse keeps the names of the entries, but none of them takes effect.
 func (c *contents) refuse() {
 	for i, e := range c.entries {
-		c.entries[i] = entry{identity: e.identity, offset: e.offset, nameOffset: e.nameOffset}
+		c.entries[i] = entry{identity: e.identity, offset: e.offset, nameOffset: e.nameOffset, placed: e.placed}
 	}
 }

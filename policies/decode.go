@@ -71,7 +71,7 @@ func (v *validator) structShape(path *field.Path, node *yamldoc.Node, fields map
 			continue
 		}
 		message := fmt.Sprintf("unknown field %q", f.Key)
-		if meant := closest(f.Key, slices.Sorted(maps.Keys(fields))); meant != "" {
+		if meant := Closest(f.Key, slices.Sorted(maps.Keys(fields))); meant != "" {
 			message += fmt.Sprintf("; did you mean %q?", meant)
 		}
 		v.problems = append(v.problems, problem{Error: field.Forbidden(path.Child(f.Key), message), message: message, atKey: true})

@@ -48,12 +48,13 @@ func (f *file) findings() []Finding {
 	slices.SortStableFunc(f.faults, func(a, b fault) int { return cmp.Compare(a.offset, b.offset) })
 	var findings []Finding
 	for _, fault := range f.faults {
-		position := f.position(fault.offset)
-		line, _, _ := strings.Cut(f.text[f.lineStart:], "\n")
-		findings = append(findings, Finding{
-			Position: position, SourceLine: strings.TrimSuffix(line, "\r"),
-			Severity: fault.severity, Field: fault.field, Type: fault.errorType, Message: fault.message,
-		})
+		findings = append(findings, f.finding(fault))
 	}
 	return findings
+}
+
+func (f *file) finding(fault fault) Finding {
+	position := f.position(fault.offset)
+	line, _, _ := strings.Cut(f.text[f.lineStart:], "\n")
+	return fault.finding(position, strings.TrimSuffix(line, "\r"))
 }

@@ -33,9 +33,14 @@ type Finding struct {
 	Type       field.ErrorType `json:"type"`
 	Message    string          `json:"message"`
 	SourceLine string          `json:"-"`
+	// Rule names the lint rule that gave the advice, if one did.
+	Rule string `json:"rule,omitempty"`
 }
 
 func (f Finding) String() string {
+	if f.Rule != "" {
+		f.Message += " [" + f.Rule + "]"
+	}
 	if f.Field == "" {
 		return fmt.Sprintf("%s: %s: %s", f.Position, f.Severity, f.Message)
 	}

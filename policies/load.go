@@ -27,6 +27,9 @@ type Loaded struct {
 	Findings []Finding
 	// Checked counts the policies, bindings and webhook configurations, valid or not.
 	Checked int
+
+	// files hold the sources' text for a Locator. Keep a copy of the Set, not the Loaded, to let them go.
+	files []*file
 }
 
 // Err lists the findings that are errors. It is nil when there are none.
@@ -43,7 +46,7 @@ func (l *Loader) Load(sources []Source) *Loaded {
 	l.results = results.current
 
 	refuseRepeatedNames(files)
-	loaded := &Loaded{}
+	loaded := &Loaded{files: files}
 	for _, f := range files {
 		loaded.add(f)
 	}

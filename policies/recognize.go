@@ -46,13 +46,13 @@ func (id identity) isAdmissionKind() bool {
 func (m manifest) checkKind(inConfigMap bool) *field.Error {
 	kind, known := admissionKinds[m.kind]
 	group, _, _ := strings.Cut(m.apiVersion, "/")
-	meant := closest(m.kind, admissionKindNames)
+	meant := Closest(m.kind, admissionKindNames)
 	switch {
 	case known && !slices.Contains(kind.apiVersions(), m.apiVersion):
 		return field.NotSupported(field.NewPath("apiVersion"), m.apiVersion, kind.apiVersions())
 	case !known && meant != "":
 		return field.NotSupported(field.NewPath("kind"), m.kind, []string{meant})
-	case !known && closest(group, []string{admissionGroup, "admissionregistration"}) != "":
+	case !known && Closest(group, []string{admissionGroup, "admissionregistration"}) != "":
 		return field.NotSupported(field.NewPath("kind"), m.kind, admissionKindNames)
 	case inConfigMap && !kind.isPolicy:
 		return field.Invalid(field.NewPath("kind"), m.kind, "a policy ConfigMap may hold only policies and bindings")
@@ -60,8 +60,8 @@ func (m manifest) checkKind(inConfigMap bool) *field.Error {
 	return nil
 }
 
-// closest returns the candidate that word is probably a misspelling of, or "".
-func closest(word string, candidates []string) string {
+// Closest returns the candidate that word is probably a misspelling of, or "".
+func Closest(word string, candidates []string) string {
 	best, bestDistance := "", min(len(word)/3, 3)+1
 	for _, candidate := range candidates {
 		if max(len(word)-len(candidate), len(candidate)-len(word)) >= bestDistance {

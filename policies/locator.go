@@ -1,0 +1,121 @@
+package policies
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/celgate/celgate/policies/yamldoc"
+)
+
+// Subject is a *Policy or a *Binding.
+type Subject interface{ subject() }
+
+func (*Policy) subject()  {}
+func (*Binding) subject() {}
+
+// Locator finds the valid policies and bindings of one load in their files. A Set keeps no positions, so the
+// Locator parses a file again when asked about it; ask in the order of the Set. It is not for concurrent use.
+type Locator struct {
+	origins map[Subject]origin
+
+	// The file last asked about, and its objects.
+	parsed    *file
+	manifests map[entryKey]placedManifest
+}
+
+type origin struct {
+	file *file
+	entryKey
+}
+
+// entryKey needs the identity because all objects in a ConfigMap's binaryData have one offset.
+type entryKey struct {
+	identity
+	offset int
+}
+
+// placedManifest is a manifest with the translation of its offsets into those of an enclosing text.
+type placedManifest struct {
+	manifest
+	outer func(offset int) int
+}
+
+func (p *placedManifest) within(outer func(offset int) int) *placedManifest {
+	return &placedManifest{p.manifest, func(offset int) int { return outer(p.outer(offset)) }}
+}
+
+// Locator returns a new Locator of l's policies and bindings.
+func (l *Loaded) Locator() *Locator {
+	origins := map[Subject]origin{}
+	for _, shared := range l.files {
+		f := &file{name: shared.name, text: shared.text} // a file remembers its last position
+		for _, e := range shared.entries {
+			if e.policy != nil {
+				origins[e.policy] = origin{f, entryKey{e.identity, e.offset}}
+			} else if e.binding != nil {
+				origins[e.binding] = origin{f, entryKey{e.identity, e.offset}}
+			}
+		}
+	}
+	return &Locator{origins: origins}
+}
+
+// Position is the place of a field such as spec.validations[0].expression, or of its nearest parent that is written.
+// The path "" is the whole object. A subject of another load has the zero Position.
+func (l *Locator) Position(subject Subject, path string) Position {
+	return l.Warning(subject, path, WholeField, "").Position
+}
+
+// WholeField is the offset of a warning that is about no particular part of a field's text.
+const WholeField = -1
+
+// Warning makes a Finding about a field, at a byte offset within the field's string.
+func (l *Locator) Warning(subject Subject, path string, offset int, message string) Finding {
+	warning := fault{severity: Warning, field: path, errorType: field.ErrorTypeInvalid, message: message}
+	from, known := l.origins[subject]
+	if !known {
+		return warning.finding(Position{}, "")
+	}
+	warning.offset = from.offset
+	if path != "" {
+		m := l.manifest(from)
+		warning.offset = m.outer(offsetInField(m.Node, path, offset))
+	}
+	return from.file.finding(warning)
+}
+
+func offsetInField(object *yamldoc.Node, path string, offset int) int {
+	found, whole := object.Find(path)
+	text, isText := found.Value.Scalar.(string)
+	switch {
+	case !whole:
+		return found.Offset
+	case isText && offset >= 0 && offset <= len(text):
+		return found.Value.Offsets()[offset]
+	}
+	return offsetOfValue(found, nil)
+}
+
+func (l *Locator) manifest(from origin) placedManifest {
+	if l.parsed != from.file {
+		l.parsed, l.manifests = from.file, map[entryKey]placedManifest{}
+		for _, e := range readPlaced(from.file.text).entries {
+			l.manifests[entryKey{e.identity, e.offset}] = *e.placed
+		}
+	}
+	return l.manifests[from.entryKey]
+}
+
+func readPlaced(text string) contents {
+	return readText(text, func(m manifest, into *contents) {
+		if m.isPolicyConfigMap() {
+			var cm corev1.ConfigMap
+			m.decode(m.json(), &cm)
+			m.readKeys(&cm, readPlaced, into)
+		} else if m.identity().isAdmissionKind() {
+			e := m.entry()
+			e.placed = &placedManifest{m, func(offset int) int { return offset }}
+			into.entries = append(into.entries, e)
+		}
+	})
+}
