@@ -31,6 +31,7 @@ type dialect struct {
 // checker is the environment of one dialect.
 type checker struct {
 	env       *celgo.Env
+	macroEnv  func() (*celgo.Env, error) // parses for Explain
 	functions interpreter.Dispatcher
 	planner   interpreter.Interpreter
 
@@ -62,6 +63,7 @@ func newChecker(d dialect) (*checker, error) {
 	if d.stored {
 		c.env = set.StoredExpressionsEnv()
 	}
+	c.macroEnv = sync.OnceValues(func() (*celgo.Env, error) { return c.env.Extend(celgo.EnableMacroCallTracking()) })
 	c.functions = interpreter.NewDispatcher()
 	for _, function := range c.env.Functions() {
 		bindings, err := function.Bindings()
@@ -110,6 +112,10 @@ func (c *checker) check(source string, variables []Variable) (*celgo.Ast, *celgo
 	if issues != nil {
 		return nil, issues
 	}
+	return c.checkParsed(parsed, variables)
+}
+
+func (c *checker) checkParsed(parsed *celgo.Ast, variables []Variable) (*celgo.Ast, *celgo.Issues) {
 	c.turn.Lock()
 	defer c.turn.Unlock()
 	clear(c.variables.Fields)

@@ -29,13 +29,16 @@ func AuditKey(policy, key string) string {
 }
 
 func (r *evaluation) audit(policy, key, value string) {
-	if value = strings.TrimSpace(value); value == "" {
-		return
+	if value = strings.TrimSpace(value); value != "" {
+		r.note(AuditKey(policy, key), value[:min(len(value), maxAuditValue)])
 	}
+}
+
+// note adds a value to an audit annotation.
+func (r *evaluation) note(key, value string) {
 	if r.audited == nil {
 		r.audited = map[string][]string{}
 	}
-	key, value = AuditKey(policy, key), value[:min(len(value), maxAuditValue)]
 	if !slices.Contains(r.audited[key], value) {
 		r.audited[key] = append(r.audited[key], value)
 	}

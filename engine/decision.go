@@ -32,6 +32,11 @@ type Decision struct {
 	Object  map[string]any
 	Changes []Change
 
+	// Trace is filled for a Request that asks for it.
+	Trace []Step
+	// Sensitive is set when Message may quote a Secret. Only the client may see it.
+	Sensitive bool
+
 	// Unknown names what a cluster would have had and the World did not. The answer may then differ from a cluster's.
 	Unknown []string
 	// Tracked counts the evaluations that were left to cel-go's much slower interpreter, mostly for being near a cost limit.
@@ -49,8 +54,13 @@ type Failure struct {
 	Message         string
 	// An error under failurePolicy Ignore has only Errored set.
 	Deny, Warn, Audit, Errored bool
+	// In place of Deny: the policy only observes, or the old object had the same violation.
+	Observed, Existing bool
+	// Sensitive is set when Message may quote a Secret: the request's, or a param.
+	Sensitive bool
 
 	reason  metav1.StatusReason
+	policy  *plannedPolicy
 	binding *policies.Binding // when its actions apply
 }
 
@@ -58,6 +68,7 @@ type Failure struct {
 type Change struct {
 	Policy, Binding string
 	Mutation        int
+	Observed        bool // it only would have
 }
 
 // appendLead writes kube-apiserver's words before a denial's message. Names are DNS subdomains, so only quote needs escaping.
@@ -116,7 +127,10 @@ func (r *evaluation) conclude(err error) (*Decision, error) {
 		if !errors.As(err, &status) {
 			return nil, err
 		}
-		return &Decision{Code: status.ErrStatus.Code, Reason: status.ErrStatus.Reason, subject: status.ErrStatus.Message, Unknown: d.Unknown}, nil
+		if !r.world.Settings.Observe {
+			return &Decision{Code: status.ErrStatus.Code, Reason: status.ErrStatus.Reason, subject: status.ErrStatus.Message, Unknown: d.Unknown, Trace: d.Trace, Sensitive: d.Sensitive}, nil
+		}
+		r.failures = append(r.failures, Failure{Message: status.ErrStatus.Message, Errored: true, Observed: true, Sensitive: d.Sensitive})
 	}
 	d.Failures = append(d.Failures, r.failures...)
 	d.Warnings = warnings(d.Failures)

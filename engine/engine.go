@@ -39,6 +39,7 @@ type Engine struct {
 type phase struct {
 	name     policies.Phase
 	policies []boundPolicy
+	unbound  []string
 	plans    [routeCount]sync.Map // shape key → *shapePlans
 	planned  atomic.Int32
 }
@@ -72,6 +73,8 @@ func (p *phase) load(name policies.Phase, set policies.Set) {
 		if own := bindings[policy.Name]; policy.Phase == name && own != nil {
 			slices.SortFunc(own, func(a, b *policies.Binding) int { return cmp.Compare(a.Name, b.Name) })
 			p.policies = append(p.policies, boundPolicy{policy, own})
+		} else if policy.Phase == name {
+			p.unbound = append(p.unbound, policy.Name)
 		}
 	}
 	slices.SortFunc(p.policies, func(a, b boundPolicy) int { return cmp.Compare(a.Name, b.Name) })
@@ -129,7 +132,13 @@ func (e *Engine) decide(ctx context.Context, p *phase, request *Request, route R
 	}()
 	run := &request.memory.run
 	run.begin(ctx, &e.world, request, p.plan(request.shapeKey, &request.Shape, route, &e.world))
-	err = dispatch(run)
+	var misses []Step
+	if request.Trace == Reasons {
+		misses = run.misses(p, route)
+	}
+	if err = dispatch(run); misses != nil {
+		run.traceMisses(misses)
+	}
 	// Under Ignore or Warn, work cut short by the deadline could pass for an admission.
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("the request ended before it was decided: %w", ctx.Err())

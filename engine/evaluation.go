@@ -14,6 +14,7 @@ import (
 
 	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/policies"
 )
 
 // evaluation is the state of deciding one request.
@@ -42,48 +43,70 @@ type current struct {
 }
 
 func (r *evaluation) begin(ctx context.Context, world *World, request *Request, plan *plan) {
-	r.current = current{ctx: ctx, world: world, request: request, plan: plan, decision: &Decision{}}
+	r.current = current{ctx: ctx, world: world, request: request, plan: plan, decision: &Decision{Sensitive: request.Resource.Group == "" && request.Resource.Resource == "secrets"}}
 	r.frame.Begin(ctx, r, request.memory.size)
 	r.paramSets, r.failures = r.paramSets[:0], r.failures[:0]
 	if len(plan.bindings) == 0 {
 		return
 	}
-	r.object, _ = r.field("object").(*values.Map)
-	r.oldObject, _ = r.field("oldObject").(*values.Map)
+	r.readObjects()
 	for _, kind := range plan.paramKinds {
 		set, err := world.Params.Params(kind)
 		r.paramSets = append(r.paramSets, paramLookup{set, err})
 	}
 }
 
-func (r *evaluation) field(name string) ref.Val {
-	return r.request.memory.document.Value(r.request.memory.fields.Get(name))
+func (r *evaluation) readObjects() {
+	memory := r.request.memory
+	r.object, _ = memory.document.Value(memory.fields.Get("object")).(*values.Map)
+	r.oldObject, _ = memory.document.Value(memory.fields.Get("oldObject")).(*values.Map)
 }
 
-// conditionsHold evaluates a policy's matchConditions. Any false one skips the policy, even beside an error.
-func (r *evaluation) conditionsHold(p *plannedPolicy) (hold bool, problem string, err error) {
-	if p.conditions == nil {
-		return true, "", nil
+// conditions is the outcome of some matchConditions.
+type conditions struct {
+	falsified int // the first that is false, or -1
+	problem   string
+}
+
+func (c conditions) hold() bool { return c.falsified < 0 && c.problem == "" }
+
+// evaluateConditions reports no problem beside a false condition.
+func (r *evaluation) evaluateConditions(declared []policies.Condition, program *cel.Program) (conditions, error) {
+	if program == nil {
+		return conditions{falsified: -1}, nil
 	}
-	outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudgetMatchConditions, p.conditions)
-	switch {
-	case err != nil:
-		return false, "", err
-	case outcome.Finished == 0:
-		return false, cel.OutOfBudget, nil
-	case slices.Contains(outcome.Values, ref.Val(types.False)):
-		return false, "", nil
+	outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudgetMatchConditions, program)
+	c := conditions{falsified: slices.Index(outcome.Values, ref.Val(types.False))}
+	if err != nil || outcome.Finished == 0 {
+		return conditions{-1, cel.OutOfBudget}, err
+	}
+	if c.falsified >= 0 {
+		return c, nil
 	}
 	var problems []error
 	for i, v := range outcome.Values {
 		if types.IsError(v) {
-			problems = append(problems, errors.New(p.Conditions[i].Expression.Failure(v)))
+			problems = append(problems, errors.New(declared[i].Expression.Failure(v)))
 		}
 	}
 	if problems != nil {
-		return false, utilerrors.NewAggregate(problems).Error(), nil
+		c.problem = utilerrors.NewAggregate(problems).Error()
 	}
-	return true, "", nil
+	return c, nil
+}
+
+// start sets the params for one run of a policy, and evaluates its matchConditions.
+func (r *evaluation) start(b *plannedBinding, params *param) (conditions, error) {
+	r.frame.SetParams(params.value())
+	c, err := r.evaluateConditions(b.policy.Conditions, b.policy.conditions)
+	r.traceConditions(b, params, c)
+	return c, err
+}
+
+func (r *evaluation) observes(p *plannedPolicy) bool { return r.world.Settings.Observe || p.Observe() }
+
+func (p *plannedPolicy) readsSecrets() bool {
+	return p.ParamKind != nil && *p.ParamKind == admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "Secret"}
 }
 
 func (p *plannedPolicy) failsClosed() bool { return p.FailurePolicy != admissionregistrationv1.Ignore }
@@ -94,10 +117,26 @@ func (r *evaluation) misconfigured(p *plannedPolicy, binding string, err error) 
 	if binding == "" {
 		subject = "policy"
 	}
-	r.fail(Failure{Policy: p.Name, Binding: binding, Message: "failed to configure " + subject + ": " + err.Error(), Errored: true, Deny: p.failsClosed()})
+	r.fail(p, Failure{Binding: binding, Message: "failed to configure " + subject + ": " + err.Error(), Errored: true, Deny: p.failsClosed()})
 }
 
-func (r *evaluation) fail(f Failure) { r.failures = append(r.failures, f) }
+func (r *evaluation) fail(p *plannedPolicy, f Failure) {
+	f.Policy, f.policy, f.Sensitive = p.Name, p, r.decision.Sensitive || p.readsSecrets()
+	if f.Deny && r.observes(p) {
+		f.Deny, f.Observed = false, true
+	}
+	r.failures = append(r.failures, f)
+}
+
+// refuse returns an error that ends the request whatever the failurePolicy, unless the policy only observes.
+func (r *evaluation) refuse(b *plannedBinding, err error) error {
+	if r.observes(b.policy) {
+		r.fail(b.policy, Failure{Binding: b.Name, Message: err.Error(), Errored: true, Deny: true})
+		return nil
+	}
+	r.decision.Sensitive = r.decision.Sensitive || b.policy.readsSecrets()
+	return asStatus(err)
+}
 
 // lacks notes something that a cluster would have had.
 func (r *evaluation) lacks(what string) {

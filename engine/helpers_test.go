@@ -55,7 +55,9 @@ func load(documents ...string) *policies.Loaded {
 
 func newEngine(documents ...string) *engine.Engine {
 	loaded := load(documents...)
-	return engine.New(loaded.Set, must(engine.Files(loaded.Objects)))
+	world := must(engine.Files(loaded.Objects))
+	world.Settings.NoProvenance = true
+	return engine.New(loaded.Set, world)
 }
 
 const podRequest = `{uid: "7", name: web, namespace: default, operation: CREATE, userInfo: {username: ann},

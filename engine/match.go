@@ -142,7 +142,10 @@ func (r *evaluation) eachInvocation(visit func(*plannedBinding, *param) error) e
 		// Kubernetes looks the namespace up here, and fails the request whatever the failurePolicy.
 		if r.request.hasNamespaceObject() {
 			if _, err := r.findNamespace(); err != nil {
-				return asStatus(err)
+				if err = r.refuse(b, err); err != nil {
+					return err
+				}
+				continue
 			}
 		}
 		if policy.finishPlanning != nil {

@@ -20,7 +20,8 @@ type mutator struct {
 	*evaluation
 	original, content map[string]any // unstructured; nil until a mutation needs them
 	kind              *kinds.Kind
-	applied           bool // some mutation succeeded, even if it changed nothing
+	applied           bool     // some mutation succeeded, even if it changed nothing
+	record            []string // a line for each change
 	repeatable        map[invocationKey]bool
 }
 
@@ -47,14 +48,29 @@ func (r *evaluation) mutate() error {
 			return err
 		}
 	}
-	operations := patch.Diff(m.original, m.content)
-	if len(operations) == 0 {
-		r.decision.Changes = nil
+	return m.finish()
+}
+
+// maxPatch is the size of the largest object that kube-apiserver accepts.
+const maxPatch = 3 << 20
+
+// finish gives the decision its patch. Changes that cancel each other out make none.
+func (m *mutator) finish() (err error) {
+	d := m.decision
+	if len(patch.Diff(m.original, m.content)) == 0 {
+		d.Changes = slices.DeleteFunc(d.Changes, func(c Change) bool { return !c.Observed })
+		if len(d.Changes) == 0 {
+			d.Changes = nil
+		}
 		return nil
 	}
-	var err error
-	r.decision.Object = m.content
-	r.decision.Patch, err = json.Marshal(operations)
+	if m.world.Settings.Observe {
+		return nil
+	}
+	d.Object = m.recorded()
+	if d.Patch, err = json.Marshal(patch.Diff(withRecord(m.original, m.request.record), d.Object)); len(d.Patch) > maxPatch {
+		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the mutations add up to a patch of %d bytes, and the limit is %d", len(d.Patch), maxPatch))
+	}
 	return err
 }
 
@@ -76,31 +92,29 @@ func (m *mutator) pass(again bool) error {
 }
 
 func (m *mutator) invoke(b *plannedBinding, params *param, again bool) error {
-	m.frame.SetParams(params.value())
-	hold, problem, err := m.conditionsHold(b.policy)
-	if problem != "" {
-		m.skip(b, 0, problem)
-	}
 	key := invocationKey{b, params.namespace, params.name}
-	if !hold || m.object == nil || (again && !m.repeatable[key]) {
+	traced := len(m.decision.Trace)
+	c, err := m.start(b, params)
+	if c.problem != "" {
+		m.skip(b, 0, c.problem)
+	}
+	if again && !m.repeatable[key] {
+		m.decision.Trace = m.decision.Trace[:traced]
 		return err
 	}
-	for i := range b.policy.mutations {
-		changed, err := m.apply(&b.policy.mutations[i])
-		var status *apierrors.StatusError
-		switch {
-		case m.ctx.Err() != nil:
-			return m.ctx.Err()
-		case err != nil && errors.As(err, &status):
-			return err
-		case err != nil:
-			m.skip(b, i, err.Error())
-		case changed:
-			m.decision.Changes = append(m.decision.Changes, Change{b.PolicyName, b.Name, i})
-		}
-		m.applied = m.applied || err == nil
+	if !c.hold() || m.object == nil {
+		return err
 	}
-	if b.policy.ReinvocationPolicy == admissionregistrationv1.IfNeededReinvocationPolicy {
+	undone := b.policy.Observe() && !m.world.Settings.Observe
+	if undone {
+		defer m.restore(*m, m.object)
+	}
+	for i := range b.policy.mutations {
+		if err := m.run(b, i); err != nil {
+			return err
+		}
+	}
+	if b.policy.ReinvocationPolicy == admissionregistrationv1.IfNeededReinvocationPolicy && !undone {
 		if m.repeatable == nil {
 			m.repeatable = map[invocationKey]bool{}
 		}
@@ -109,39 +123,68 @@ func (m *mutator) invoke(b *plannedBinding, params *param, again bool) error {
 	return nil
 }
 
-// skip notes an error. The other mutations go on, and failurePolicy decides at the end of the pass.
-func (m *mutator) skip(b *plannedBinding, index int, message string) {
-	f := Failure{Policy: b.PolicyName, Binding: b.Name, Index: index, Message: message, Errored: true, Deny: b.policy.failsClosed(), reason: metav1.StatusReasonInvalid}
-	m.fail(f)
+// restore undoes the mutations of a policy that only observes.
+func (m *mutator) restore(before mutator, object *values.Map) {
+	if m.content = before.content; m.content == nil {
+		m.content = m.original
+	}
+	m.applied, m.record, m.object = before.applied, before.record, object
+	m.frame.Forget()
 }
 
-// apply applies one mutation, whole or not at all.
-func (m *mutator) apply(mutation *plannedMutation) (changed bool, err error) {
+// run applies one mutation, and notes what came of it.
+func (m *mutator) run(b *plannedBinding, i int) error {
+	before, err := m.apply(&b.policy.mutations[i])
+	var status *apierrors.StatusError
+	switch {
+	case m.ctx.Err() != nil:
+		return m.ctx.Err()
+	case err != nil && errors.As(err, &status):
+		return m.refuse(b, err)
+	case err != nil:
+		m.skip(b, i, err.Error())
+		return nil //nolint:nilerr // it is a failure now
+	case before != nil:
+		m.decision.Changes = append(m.decision.Changes, Change{b.PolicyName, b.Name, i, m.observes(b.policy)})
+		m.recordChange(b.PolicyName, i, before, m.content)
+		m.traceApplied(i)
+	}
+	m.applied = true
+	return nil
+}
+
+// skip notes an error. The other mutations go on, and failurePolicy decides at the end of the pass.
+func (m *mutator) skip(b *plannedBinding, index int, message string) {
+	m.fail(b.policy, Failure{Binding: b.Name, Index: index, Message: message, Errored: true, Deny: b.policy.failsClosed(), reason: metav1.StatusReasonInvalid})
+}
+
+// apply applies one mutation, whole or not at all. If that changes the object, it returns what the object was.
+func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err error) {
 	change, err := mutation.evaluate(&m.frame)
 	if err != nil || change.empty() {
-		return false, err
+		return nil, err
 	}
 	if m.content == nil {
 		if m.kind, err = m.world.Kinds.Kind(m.ctx, m.request.Kind); err != nil {
-			return false, apierrors.NewServiceUnavailable(fmt.Sprintf("the schema of %s could not be read: %v", m.request.Kind, err))
+			return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("the schema of %s could not be read: %v", m.request.Kind, err))
 		}
 		m.original = m.object.Value().(map[string]any)
 		m.content = m.original
 	}
 	if m.kind == nil && change.configuration != nil {
 		m.lacks(fmt.Sprintf("an ApplyConfiguration needs the CustomResourceDefinition of %s", m.request.Kind.GroupKind()))
-		return false, apierrors.NewServiceUnavailable(fmt.Sprintf(
+		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf(
 			"Resource kind %s not found. There can be a delay between when CustomResourceDefinitions are created and when they are available.", m.request.Kind))
 	}
 	after, err := change.applyTo(m.content, m.kind)
 	if err != nil || kinds.Same(m.content, after) {
-		return false, err
+		return nil, err
 	}
 	// The plan has folded these in. kube-apiserver would refuse the object later.
 	if !kinds.Same(after["kind"], m.content["kind"]) || !kinds.Same(after["apiVersion"], m.content["apiVersion"]) {
-		return false, apierrors.NewInternalError(errors.New("a mutation may not change an object's apiVersion or kind"))
+		return nil, apierrors.NewInternalError(errors.New("a mutation may not change an object's apiVersion or kind"))
 	}
-	m.content, m.object = after, m.request.memory.document.Value(after).(*values.Map)
+	before, m.content, m.object = m.content, after, m.request.memory.document.Value(after).(*values.Map)
 	m.frame.Forget()
-	return true, nil
+	return before, nil
 }

@@ -36,6 +36,7 @@ func NewNamespace(object map[string]any) *Namespace {
 		}
 		return picked
 	}
+	object = WithoutPatchesAnnotation(object)
 	value := values.Shared(map[string]any{
 		"metadata": pick(object["metadata"], shownMetadata...),
 		"spec":     pick(object["spec"], "finalizers"),

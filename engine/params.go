@@ -38,7 +38,7 @@ func NewParamSet(namespaced bool) *ParamSet { return &ParamSet{namespaced: names
 // Put adds or replaces an unstructured object, which must not change afterwards.
 func (s *ParamSet) Put(object map[string]any) {
 	u := unstructured.Unstructured{Object: object}
-	p := &param{namespace: u.GetNamespace(), name: u.GetName(), value: sync.OnceValue(func() ref.Val { return values.Shared(object) })}
+	p := &param{namespace: u.GetNamespace(), name: u.GetName(), value: sync.OnceValue(func() ref.Val { return values.Shared(WithoutPatchesAnnotation(object)) })}
 	labels, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "labels")
 	p.labels, _ = values.Shared(labels).(*values.Map)
 	s.replace(p.namespace, p.name, p)

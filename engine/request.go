@@ -18,7 +18,9 @@ type Request struct {
 	UID, Name, Namespace string
 	DryRun               bool
 	Shape
+	Trace TraceLevel
 
+	record, oldRecord       *string // the annotation that is hidden from policies
 	reviewVersion, username string
 	shapeKey                string // tells one Shape from another
 	memory                  *memory
@@ -84,6 +86,7 @@ func (r *Request) decode(body []byte) error {
 	}
 	r.memory.fields = fields
 	r.readFields(fields)
+	r.record, r.oldRecord = hideRecord(fields.Get("object")), hideRecord(fields.Get("oldObject"))
 	return r.check(fields)
 }
 

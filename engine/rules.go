@@ -115,8 +115,10 @@ func (m *ruleMatcher) forBinding(match *admissionregistrationv1.MatchResources) 
 	if match == nil {
 		return matcher{clauses: []clause{{}}}
 	}
-	return m.matcher(match, func(schema.GroupVersionResource) clause { return clause{} })
+	return m.matcher(match, anyVersion)
 }
+
+func anyVersion(schema.GroupVersionResource) clause { return clause{} }
 
 // forPolicy also looks at the version that a policy's rule picks, which is the one that its expressions are written for.
 func (m *ruleMatcher) forPolicy(match *admissionregistrationv1.MatchResources) matcher {

@@ -19,12 +19,11 @@ func (r *evaluation) validate() error { return r.eachInvocation(r.validateOne) }
 // validateOne runs one policy for one binding and param.
 func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
 	p := b.policy
-	r.frame.SetParams(params.value())
-	hold, problem, err := r.conditionsHold(p)
-	if problem != "" {
-		r.errored(b, 0, problem)
+	c, err := r.start(b, params)
+	if c.problem != "" {
+		r.errored(b, 0, c.problem)
 	}
-	if !hold {
+	if !c.hold() {
 		return err
 	}
 	earlier := len(r.failures)
@@ -36,7 +35,12 @@ func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
 		r.errored(b, 0, cel.OutOfBudget)
 		return nil
 	}
-	r.judge(b, outcome)
+	r.traceValidations(p, outcome)
+	if r.judge(b, outcome); len(r.failures) > earlier {
+		if err := r.allowExisting(b, r.failures[earlier:]); err != nil {
+			return err
+		}
+	}
 	if p.annotations == nil {
 		return nil
 	}
@@ -89,23 +93,23 @@ func (r *evaluation) errored(b *plannedBinding, index int, message string) {
 	if b.policy.failsClosed() {
 		r.act(b, Failure{Index: index, Message: message, Errored: true})
 	} else {
-		r.fail(Failure{Policy: b.PolicyName, Binding: b.Name, Index: index, Message: message, Errored: true})
+		r.fail(b.policy, Failure{Binding: b.Name, Index: index, Message: message, Errored: true})
 	}
 }
 
 // act gives a failure the binding's actions.
 func (r *evaluation) act(b *plannedBinding, f Failure) {
-	f.Policy, f.Binding, f.binding = b.PolicyName, b.Name, b.Binding
+	f.Binding, f.binding = b.Name, b.Binding
 	f.Deny = slices.Contains(b.Actions, admissionregistrationv1.Deny)
 	f.Warn = slices.Contains(b.Actions, admissionregistrationv1.Warn)
 	f.Audit = slices.Contains(b.Actions, admissionregistrationv1.Audit)
-	r.fail(f)
+	r.fail(b.policy, f)
 }
 
 // annotate publishes audit annotations. An error in one denies whatever the binding's actions.
 func (r *evaluation) annotate(b *plannedBinding, results []ref.Val) {
 	for i, a := range b.policy.AuditAnnotations {
-		failure := Failure{Policy: b.PolicyName, Binding: b.Name, Errored: true, Deny: true}
+		failure := Failure{Binding: b.Name, Errored: true, Deny: true}
 		switch v := results[i].(type) {
 		case types.String:
 			r.audit(b.PolicyName, a.Key, string(v))
@@ -117,6 +121,6 @@ func (r *evaluation) annotate(b *plannedBinding, results []ref.Val) {
 		default:
 			failure.Message = fmt.Sprintf("valueExpression '%v' resulted in unsupported return type: %v. Return type must be either string or null.", a.Value.Source, v.Type())
 		}
-		r.fail(failure)
+		r.fail(b.policy, failure)
 	}
 }

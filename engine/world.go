@@ -19,6 +19,16 @@ type World struct {
 	Versions   Versions
 	// Authorizer is nil when there is no cluster to ask. A policy that asks then leaves the answer Unknown.
 	Authorizer authorizer.UnconditionalAuthorizer
+
+	Settings Settings
+}
+
+// Settings are the operator's choices.
+type Settings struct {
+	// Observe treats every policy as if it had the annotation celgate.dev/observe.
+	Observe bool
+	// NoProvenance leaves out the annotation celgate.dev/patches, and its audit record.
+	NoProvenance bool
 }
 
 // Namespaces finds a namespace. It is asked at most once per request, and only when a policy needs it.

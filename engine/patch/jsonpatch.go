@@ -33,7 +33,7 @@ func NewJSONPatch(v ref.Val) (*JSONPatch, error) {
 	if !ok {
 		return nil, errors.New("type mismatch: JSONPatchType.expression should evaluate to array")
 	}
-	p := &JSONPatch{}
+	p, size := &JSONPatch{}, 0
 	for it := list.Iterator(); it.HasNext() == types.True; {
 		native, err := it.Next().ConvertToNative(reflect.TypeFor[*mutation.JSONPatchVal]())
 		if err != nil {
@@ -48,6 +48,9 @@ func NewJSONPatch(v ref.Val) (*JSONPatch, error) {
 			if s.value, err = encodeValue(op.Val); err != nil {
 				return nil, err
 			}
+		}
+		if size += len(s.value); size > maxCopied {
+			return nil, fmt.Errorf("JSON Patch: its values add up to more than %d bytes", maxCopied)
 		}
 		p.steps = append(p.steps, s)
 	}

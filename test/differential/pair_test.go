@@ -24,7 +24,9 @@ type pair struct {
 
 func newPair(documents []object) *pair {
 	loaded := load(documents)
-	return &pair{documents, engine.New(loaded.Set, must(engine.Files(loaded.Objects))), must(oracle.New(loaded, oracle.Options{Defaults: true}))}
+	world := must(engine.Files(loaded.Objects))
+	world.Settings.NoProvenance = true
+	return &pair{documents, engine.New(loaded.Set, world), must(oracle.New(loaded, oracle.Options{Defaults: true}))}
 }
 
 // outcome is all that the two must agree on.

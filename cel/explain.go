@@ -1,0 +1,242 @@
+package cel
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	celgo "github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+	"github.com/google/cel-go/parser"
+	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/celgate/celgate/cel/values"
+)
+
+// Observation is a subexpression and its value. For a loop's variable, the value says which element it was.
+type Observation struct {
+	Depth             int // it explains the nearest observation above it that has less
+	Expression, Value string
+}
+
+// Explain lists the subexpressions that decided the value of a program's i-th expression, with the frame's params.
+func (f *Frame) Explain(p *Program, i int) []Observation {
+	x := &explainer{frame: &Frame{}, scope: p.scope}
+	x.frame.Begin(f.ctx, f.source, int(f.requestSize))
+	x.frame.SetParams(f.params)
+	x.expression(p.expressions[i], 0)
+	return x.seen
+}
+
+const maxObservations, maxShownValue = 50, 160
+
+type explainer struct {
+	frame *Frame
+	scope *Scope
+	seen  []Observation
+
+	// The expression being explained, and the loops entered within it.
+	checker *checker
+	checked *ast.AST
+	loops   [][]string
+}
+
+func (x *explainer) expression(e *Expression, depth int) {
+	checked, err := e.checker.checkWithMacros(e.Source, x.scope.Variables)
+	if err != nil {
+		return
+	}
+	outer, locals := *x, x.frame.locals
+	x.checker, x.checked, x.loops = e.checker, checked, nil
+	x.why(checked.Expr(), depth)
+	x.checker, x.checked, x.loops, x.frame.locals = outer.checker, outer.checked, outer.loops, locals
+}
+
+// checkWithMacros keeps what is needed to print a loop as it was written.
+func (c *checker) checkWithMacros(source string, variables []Variable) (*ast.AST, error) {
+	env, err := c.macroEnv()
+	if err != nil {
+		return nil, err
+	}
+	parsed, issues := env.Parse(source)
+	var checked *celgo.Ast
+	if issues == nil {
+		checked, issues = c.checkParsed(parsed, variables)
+	}
+	if issues != nil {
+		return nil, issues.Err()
+	}
+	return checked.NativeRep(), nil
+}
+
+// value is nil for the rare construct that the graph declines.
+func (x *explainer) value(e ast.Expr) ref.Val {
+	f, program := x.frame, &Program{planner: NewPlanner(), scope: x.scope}
+	root := (&builder{Planner: program.planner, program: program, checker: x.checker, loops: slices.Clip(x.loops)}).
+		build(simplifier{x.checked, x.checker.env.CELTypeProvider()}.one(e))
+	f.reserve(program.planner)
+	for level := range levelCount { // the last planner numbered its memos alike
+		f.restamp(level)
+	}
+	f.results, f.spent = f.results[:0], 0
+	if f.runRoots([]term{root}, celconfig.RuntimeCELCostBudget) != nil {
+		return nil
+	}
+	return f.results[0]
+}
+
+func (x *explainer) text(e ast.Expr) string {
+	text, _ := parser.Unparse(e, x.checked.SourceInfo(), parser.WrapOnOperators()) // it fails only without macro calls
+	return text
+}
+
+func (x *explainer) note(depth int, expression, value string) {
+	if o := (Observation{depth, expression, value}); len(x.seen) < maxObservations && !slices.Contains(x.seen, o) {
+		x.seen = append(x.seen, o)
+	}
+}
+
+// why follows only the operands that decide e.
+func (x *explainer) why(e ast.Expr, depth int) {
+	v := x.value(e)
+	if v == nil || e.Kind() == ast.LiteralKind || len(x.seen) == maxObservations {
+		return
+	}
+	if e.Kind() == ast.CallKind && x.whyLogic(e.AsCall(), v, depth) {
+		return
+	}
+	if e.Kind() == ast.ComprehensionKind && x.whyElement(e.AsComprehension(), v, depth) {
+		return
+	}
+	x.note(depth, x.text(e), show(v))
+	x.operands(e, v, depth+1)
+}
+
+func (x *explainer) whyLogic(call ast.CallExpr, v ref.Val, depth int) bool {
+	args := call.Args()
+	switch name := call.FunctionName(); name {
+	case operators.LogicalNot:
+		x.why(args[0], depth)
+	case operators.Conditional:
+		x.why(args[0], depth)
+		if chosen, ok := x.value(args[0]).(types.Bool); ok {
+			x.why(args[map[types.Bool]int{true: 1, false: 2}[chosen]], depth)
+		}
+	case operators.LogicalAnd, operators.LogicalOr:
+		needsBoth := v == types.Bool(name == operators.LogicalAnd)
+		for _, operand := range args {
+			if sameOutcome(x.value(operand), v) {
+				if x.why(operand, depth); !needsBoth {
+					break
+				}
+			}
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+func sameOutcome(a, b ref.Val) bool {
+	truth, ok := a.(types.Bool)
+	return (ok && truth == b) || (isError(a) && isError(b))
+}
+
+// whyElement explains an all() or exists() by the first element that decided it, if one did.
+func (x *explainer) whyElement(loop ast.ComprehensionExpr, v ref.Val, depth int) bool {
+	step := loop.LoopStep().AsCall()
+	name := step.FunctionName()
+	if (name != operators.LogicalAnd && name != operators.LogicalOr) || v == types.Bool(name == operators.LogicalAnd) || len(x.loops) == maxLoopDepth {
+		return false
+	}
+	over, ok := x.value(loop.IterRange()).(traits.Iterable)
+	if !ok {
+		return false
+	}
+	overText, body, level := x.text(loop.IterRange()), step.Args()[1], len(x.loops)
+	x.loops = append(x.loops, []string{loop.IterVar(), loop.IterVar2()})
+	defer func() { x.loops = x.loops[:level] }()
+	for i, it := 0, over.Iterator(); it.HasNext() == types.True; i++ {
+		key, element := ref.Val(types.Int(i)), it.Next()
+		locals := loopVariables{element, nil}
+		if object, isMap := over.(traits.Mapper); isMap {
+			key, locals[1] = element, object.Get(element)
+		} else if loop.HasIterVar2() {
+			locals = loopVariables{key, element}
+		}
+		if x.frame.locals[level] = locals; sameOutcome(x.value(body), v) {
+			x.note(depth, loop.IterVar(), describeElement(overText, key, element))
+			x.why(body, depth+1)
+			return true
+		}
+	}
+	return false
+}
+
+func describeElement(over string, key, element ref.Val) string {
+	if _, inList := key.(types.Int); !inList {
+		return fmt.Sprintf("the key %s of %s", show(key), over)
+	}
+	if object, ok := element.(*values.Map); ok && object.Field("name") != nil {
+		return fmt.Sprintf("%s[%d], named %s", over, key, show(object.Field("name")))
+	}
+	return fmt.Sprintf("%s[%d], which is %s", over, key, show(element))
+}
+
+// operands shows what went into a value. It goes on into a variable, and towards the source of an error.
+func (x *explainer) operands(e ast.Expr, v ref.Val, depth int) {
+	var operands []ast.Expr
+	switch e.Kind() {
+	case ast.CallKind:
+		if e.AsCall().IsMemberFunction() {
+			operands = append(operands, e.AsCall().Target())
+		}
+		operands = append(operands, e.AsCall().Args()...)
+	case ast.ComprehensionKind:
+		operands = append(operands, e.AsComprehension().IterRange())
+	case ast.SelectKind:
+		if _, boolean := v.(types.Bool); e.AsSelect().Operand().AsIdent() == plugincel.VariableVarName && (boolean || isError(v)) {
+			// Only earlier variables can be read, so this ends.
+			if i := slices.IndexFunc(x.scope.Variables, func(v Variable) bool { return v.Name == e.AsSelect().FieldName() }); i >= 0 && !e.AsSelect().IsTestOnly() {
+				x.expression(x.scope.Variables[i].Expression, depth)
+			}
+		}
+	}
+	for _, operand := range operands {
+		if value := x.value(operand); isError(value) {
+			x.why(operand, depth)
+		} else if value != nil && !x.isConstant(operand) {
+			x.note(depth, x.text(operand), show(value))
+		}
+	}
+}
+
+func (x *explainer) isConstant(e ast.Expr) bool {
+	return len(ast.MatchDescendants(ast.NavigateExpr(x.checked, e), ast.KindMatcher(ast.IdentKind))) == 0
+}
+
+func show(v ref.Val) string {
+	text := types.Format(v)
+	switch v := v.(type) {
+	case *types.Err:
+		text = "error: " + v.Error()
+	case *values.Map:
+		encoded, _ := json.Marshal(v.Value()) // it was JSON
+		text = string(encoded)
+	case *values.List:
+		text = "["
+		for i := 0; i < len(v.Items()) && len(text) <= maxShownValue; i++ {
+			text += map[bool]string{true: ", "}[i > 0] + show(v.Items()[i])
+		}
+		text += "]"
+	}
+	if runes := []rune(text); len(runes) > maxShownValue {
+		return string(runes[:maxShownValue]) + "…"
+	}
+	return text
+}

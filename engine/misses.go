@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/policies"
+)
+
+// misses says for every policy and binding why it would not run. What did run is taken out later.
+func (r *evaluation) misses(p *phase, route Route) (steps []Step) {
+	r.readObjects()
+	rules := newRuleMatcher(r.request.Shape, route, r.world.Versions)
+	for _, name := range p.unbound {
+		steps = append(steps, Step{Policy: name, Skipped: "it has no binding"})
+	}
+	for _, policy := range p.policies {
+		why := r.whyNot(rules, "matchConstraints", policy.Match)
+		switch {
+		case exempt(r.request.Shape):
+			why = "no policy applies to " + r.request.RequestResource.Resource
+		case p.name == policies.Mutating && r.request.Operation == string(admissionregistrationv1.Delete):
+			why = "a DELETE is never mutated"
+		}
+		if why != "" {
+			steps = append(steps, Step{Policy: policy.Name, Skipped: why})
+			continue
+		}
+		for _, b := range policy.bindings {
+			if why = r.whyNot(rules, "matchResources", b.Match); why == "" {
+				why = "it found no params, or could not be configured"
+			}
+			steps = append(steps, Step{Policy: policy.Name, Binding: b.Name, Skipped: why})
+		}
+	}
+	return steps
+}
+
+// whyNot is empty when the request matches.
+func (r *evaluation) whyNot(rules *ruleMatcher, field string, match *admissionregistrationv1.MatchResources) string {
+	if match == nil {
+		return ""
+	}
+	fits := func(rule admissionregistrationv1.NamedRuleWithOperations) bool {
+		return rules.clauses(ruleList{rule}, equivalent(match), anyVersion) != nil &&
+			(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, r.request.Name))
+	}
+	if i := slices.IndexFunc(match.ExcludeResourceRules, fits); i >= 0 {
+		return fmt.Sprintf("%s.excludeResourceRules[%d] excludes it", field, i)
+	}
+	if len(match.ResourceRules) > 0 && !slices.ContainsFunc(match.ResourceRules, fits) {
+		var reasons []string
+		for i, rule := range match.ResourceRules {
+			reasons = append(reasons, fmt.Sprintf("%s.resourceRules[%d] %s", field, i, r.ruleMiss(rules, rule)))
+		}
+		return strings.Join(reasons, "; ")
+	}
+	m := rules.forBinding(match)
+	if len(m.objects) > 0 && !selectsObject(m.objects, r.object) && !selectsObject(m.objects, r.oldObject) {
+		return field + ".objectSelector " + unmet(m.objects, labelsOf(r.object))
+	}
+	if len(m.namespaces) > 0 {
+		if selected, err := r.selectsNamespace(m.namespaces); !selected && !errors.Is(err, errUndefined) {
+			labels, _ := r.namespaceLabels()
+			return field + ".namespaceSelector " + unmet(m.namespaces, labels)
+		}
+	}
+	return ""
+}
+
+// ruleMiss names the first field of a rule that turns the request away, by opening all the others.
+func (r *evaluation) ruleMiss(rules *ruleMatcher, rule admissionregistrationv1.NamedRuleWithOperations) string {
+	q, all := r.request, []string{"*"}
+	var probe admissionregistrationv1.NamedRuleWithOperations
+	probe.Operations, probe.APIGroups, probe.APIVersions, probe.Resources = []admissionregistrationv1.OperationType{"*"}, all, all, []string{"*/*"}
+	misses := func() bool { return !ruleMatches(probe, rules.candidates[0]) }
+	if probe.Resources = rule.Resources; misses() {
+		return fmt.Sprintf("has resources %q, not %q", rule.Resources, strings.TrimSuffix(q.RequestResource.Resource+"/"+q.SubResource, "/"))
+	}
+	if probe.APIGroups = rule.APIGroups; misses() {
+		return fmt.Sprintf("has apiGroups %q, not %q", rule.APIGroups, q.RequestResource.Group)
+	}
+	if probe.Operations = rule.Operations; misses() {
+		return fmt.Sprintf("has operations %q, not %q", rule.Operations, q.Operation)
+	}
+	if probe.Scope = rule.Scope; misses() {
+		return fmt.Sprintf("has scope %s", *rule.Scope)
+	}
+	if len(rule.ResourceNames) > 0 && !slices.Contains(rule.ResourceNames, q.Name) {
+		return fmt.Sprintf("has resourceNames %q, not %q", rule.ResourceNames, q.Name)
+	}
+	return fmt.Sprintf("has apiVersions %q, not %q", rule.APIVersions, q.RequestResource.Version)
+}
+
+func unmet(s selector, labels *values.Map) string {
+	for i := range s {
+		if s[i : i+1].matches(labels) {
+			continue
+		}
+		if value, ok := labels.Text(s[i].Key()); ok {
+			return fmt.Sprintf("needs %s, but the label is %q", &s[i], value)
+		}
+		return fmt.Sprintf("needs %s, but there is no such label", &s[i])
+	}
+	return "needs an object with metadata"
+}
