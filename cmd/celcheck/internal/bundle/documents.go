@@ -1,0 +1,81 @@
+package bundle
+
+import (
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/yamlout"
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/yamldoc"
+)
+
+// document is one object, and a text that holds it alone.
+type document struct {
+	unstructured.Unstructured
+	text string
+}
+
+// readDocuments finds the objects of sources, also those within Lists and policy ConfigMaps.
+func readDocuments(sources []policies.Source) (all []document, err error) {
+	for _, source := range sources {
+		found, err := split(source)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range found {
+			inner, err := d.unwrap()
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, inner...)
+		}
+	}
+	return all, nil
+}
+
+// split keeps each document's own text, so that comments and anchors stay as they are.
+func split(source policies.Source) (found []document, err error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(source.Data))
+	if err != nil {
+		return nil, err
+	}
+	start := 0 // comments between two documents go with the second
+	for _, part := range yamldoc.Split(text) {
+		root, _, _ := yamldoc.Parse(part.Text)
+		if root == nil {
+			continue
+		}
+		end := part.Offset + len(part.Text)
+		written := strings.TrimLeft(strings.TrimPrefix(strings.TrimLeft(text[start:end], "\r\n"), "---\n"), "\r\n")
+		start = end
+		objects, _ := policies.ReadObjects([]policies.Source{{Data: []byte(part.Text)}})
+		for _, object := range objects {
+			d := document{unstructured.Unstructured{Object: object.Content}, written}
+			// An item of a List may use its neighbour's anchor, so it is written afresh.
+			if d.GetKind() != root.GetString("kind") {
+				if d.text, err = yamlout.Marshal(object.Content); err != nil {
+					return nil, err
+				}
+			}
+			found = append(found, d)
+		}
+	}
+	return found, nil
+}
+
+// unwrap gives the documents within a policy ConfigMap, and any other document itself.
+func (d document) unwrap() ([]document, error) {
+	if d.GetAPIVersion() != "v1" || d.GetKind() != "ConfigMap" || d.GetLabels()[policies.Label] != "true" {
+		return []document{d}, nil
+	}
+	var cm corev1.ConfigMap
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(d.Object, &cm); err != nil {
+		return nil, err
+	}
+	return readDocuments(policies.ConfigMapSources(&cm))
+}
