@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/kyverno"
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
+	"github.com/celgate/celgate/policies"
+)
+
+func importCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "import PATH...",
+		Short: "Turn Kyverno's CEL policies into Kubernetes' own",
+		Long: `Print policies and bindings for Kyverno's ValidatingPolicy, MutatingPolicy, and ClusterPolicy rules with validate.cel.
+
+Standard error lists what was left out, and what now behaves differently.
+The exit code is 1 when anything was left out; all the rest is still printed.`,
+		Example: `  celcheck import kyverno/ > policies/imported.yaml
+  kubectl get clusterpolicies,validatingpolicies,crds -o yaml | celcheck import -`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: runImport,
+	}
+}
+
+func runImport(command *cobra.Command, paths []string) error {
+	sources, err := policies.ReadPaths(paths, command.InOrStdin())
+	if err != nil {
+		return err
+	}
+	objects, findings := policies.ReadObjects(sources)
+	result, err := kyverno.Import(objects)
+	if err != nil {
+		return err
+	}
+	if findings = append(findings, result.Findings...); result.Imported == 0 && len(findings) == 0 {
+		return errors.New("nothing to import: found no Kyverno policy")
+	}
+	if _, err := io.WriteString(command.OutOrStdout(), result.YAML); err != nil {
+		return err
+	}
+	if err := report.Formats["text"](command.ErrOrStderr(), findings); err != nil {
+		return err
+	}
+	fmt.Fprintln(command.ErrOrStderr(), "policies imported:", result.Imported)
+	if slices.ContainsFunc(findings, func(f policies.Finding) bool { return f.Severity == policies.Error }) {
+		return errFailed
+	}
+	return nil
+}
