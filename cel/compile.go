@@ -19,20 +19,27 @@ import (
 // Yield is the type that an expression must have.
 type Yield int
 
-// The last two also bring the Object and JSONPatch types into scope.
 const (
 	Anything Yield = iota
 	Bool
 	String
 	StringOrNull
+	// A generator's name and data may be dyn, and are then checked when they have a value.
+	Name
+	Data
+	// From here on, the Object and JSONPatch types are in scope.
 	ApplyConfiguration
 	JSONPatches
+	Manifest
 )
 
 var yieldTypes = map[Yield][]*types.Type{
 	Bool:               {types.BoolType},
 	String:             {types.StringType},
 	StringOrNull:       {types.StringType, types.NullType},
+	Name:               {types.StringType, types.DynType},
+	Data:               {types.NewMapType(types.StringType, types.StringType), types.NewMapType(types.StringType, types.DynType), types.NewMapType(types.DynType, types.DynType), types.NewMapType(types.DynType, types.StringType), types.DynType},
+	Manifest:           {types.NewObjectType("Object"), types.NewMapType(types.StringType, types.DynType), types.DynType},
 	ApplyConfiguration: {types.NewObjectType("Object")},
 	JSONPatches:        {types.NewListType(types.NewObjectType("JSONPatch"))},
 }
@@ -105,7 +112,7 @@ func Compile(source string, yield Yield, options Options) (*Expression, *Compile
 		variables:  !options.NoVariables,
 		params:     options.Params,
 		authorizer: options.Authorizer,
-		patches:    yield == ApplyConfiguration || yield == JSONPatches,
+		patches:    yield >= ApplyConfiguration,
 		stored:     options.Stored,
 	}}
 	var variables []Variable

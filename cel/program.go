@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 )
@@ -45,6 +46,11 @@ func (p *Program) Constant(i int) ref.Val {
 		return nil
 	}
 	return p.roots[i].constant
+}
+
+// AlwaysTrue reports whether the expression is true without reading anything.
+func (e *Expression) AlwaysTrue() bool {
+	return NewPlanner().Program(&Scope{}, e).Constant(0) == types.True
 }
 
 // Failure words an expression's error as Kubernetes does.

@@ -32,6 +32,10 @@ type Decision struct {
 	Object  map[string]any
 	Changes []Change
 
+	Excused []Excuse
+	// Generated is set only by Generate.
+	Generated []Generated
+
 	// Trace is filled for a Request that asks for it.
 	Trace []Step
 	// Sensitive is set when Message may quote a Secret. Only the client may see it.
@@ -61,6 +65,7 @@ type Failure struct {
 
 	reason  metav1.StatusReason
 	policy  *plannedPolicy
+	params  *param
 	binding *policies.Binding // when its actions apply
 }
 
@@ -115,6 +120,11 @@ func asStatus(err error) error {
 	return apierrors.NewInternalError(err)
 }
 
+// refusal is the status that ended a dispatch.
+func (d *Decision) refusal() error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: d.Code, Reason: d.Reason, Message: d.subject}}
+}
+
 // conclude turns the failures, or the status that ended the dispatch, into a verdict.
 func (r *evaluation) conclude(err error) (*Decision, error) {
 	d := r.decision
@@ -134,6 +144,9 @@ func (r *evaluation) conclude(err error) (*Decision, error) {
 	}
 	d.Failures = append(d.Failures, r.failures...)
 	d.Warnings = warnings(d.Failures)
+	if err := r.auditExcuses(); err != nil {
+		return nil, err
+	}
 	if d.AuditAnnotations, err = r.auditAnnotations(); err != nil {
 		return nil, err
 	}

@@ -31,8 +31,9 @@ const (
 
 // Engine decides by one set of policies. It is safe for concurrent use.
 type Engine struct {
-	world                World
-	validating, mutating phase
+	world                            World
+	validating, mutating, generating phase
+	templates                        phase // the validating policies that judge Pod templates
 }
 
 // phase is the policies of one kind that have a binding, and the plans made from them.
@@ -46,7 +47,8 @@ type phase struct {
 
 type boundPolicy struct {
 	*policies.Policy
-	bindings []*policies.Binding
+	bindings   []*policies.Binding
+	exceptions []*policies.Exception
 }
 
 // maxPlans is several times the shapes of a large cluster. Past it, plans are dropped and made again on demand.
@@ -57,6 +59,11 @@ func New(set policies.Set, world World) *Engine {
 	e := &Engine{world: world}
 	e.validating.load(policies.Validating, set)
 	e.mutating.load(policies.Mutating, set)
+	e.templates.name = policies.Validating
+	e.templates.policies = slices.DeleteFunc(slices.Clone(e.validating.policies), func(p boundPolicy) bool { return !p.PodTemplates() })
+	e.generating.load(policies.Generating, policies.Set{Policies: set.Generators, Exceptions: set.Exceptions, Bindings: each(set.Generators, func(g *policies.Policy) *policies.Binding {
+		return &policies.Binding{Phase: policies.Generating, PolicyName: g.Name}
+	})})
 	return e
 }
 
@@ -69,10 +76,16 @@ func (p *phase) load(name policies.Phase, set policies.Set) {
 			bindings[b.PolicyName] = append(bindings[b.PolicyName], b)
 		}
 	}
+	exceptions := map[string][]*policies.Exception{}
+	for _, e := range slices.SortedFunc(slices.Values(set.Exceptions), func(a, b *policies.Exception) int { return cmp.Compare(a.Name, b.Name) }) {
+		for _, policy := range e.PolicyNames {
+			exceptions[policy] = append(exceptions[policy], e)
+		}
+	}
 	for _, policy := range set.Policies {
 		if own := bindings[policy.Name]; policy.Phase == name && own != nil {
 			slices.SortFunc(own, func(a, b *policies.Binding) int { return cmp.Compare(a.Name, b.Name) })
-			p.policies = append(p.policies, boundPolicy{policy, own})
+			p.policies = append(p.policies, boundPolicy{policy, own, exceptions[policy.Name]})
 		} else if policy.Phase == name {
 			p.unbound = append(p.unbound, policy.Name)
 		}
@@ -104,7 +117,7 @@ func (e *Engine) Warm(previous *Engine) {
 	if previous == nil {
 		return
 	}
-	for now, before := range map[*phase]*phase{&e.validating: &previous.validating, &e.mutating: &previous.mutating} {
+	for now, before := range map[*phase]*phase{&e.validating: &previous.validating, &e.mutating: &previous.mutating, &e.templates: &previous.templates} {
 		for route := range routeCount {
 			before.plans[route].Range(func(key, known any) bool {
 				now.plan(key.(string), &known.(*shapePlans).shape, route, &e.world)
@@ -116,7 +129,15 @@ func (e *Engine) Warm(previous *Engine) {
 
 // Validate runs the validating policies. An error means that there is no answer, and the call must fail.
 func (e *Engine) Validate(ctx context.Context, request *Request, route Route) (*Decision, error) {
-	return e.decide(ctx, &e.validating, request, route, (*evaluation).validate)
+	if len(e.templates.policies) == 0 || route == Converted {
+		return e.decide(ctx, &e.validating, request, route, (*evaluation).validate)
+	}
+	return e.decide(ctx, &e.validating, request, route, func(r *evaluation) error {
+		if err := r.validate(); err != nil {
+			return err
+		}
+		return e.judgeTemplate(r)
+	})
 }
 
 // Mutate runs the mutating policies, reinvocation included. An error means that there is no answer.

@@ -19,10 +19,10 @@ import (
 
 // evaluation is the state of deciding one request.
 type evaluation struct {
-	frame     cel.Frame
-	paramSets []paramLookup // for plan.paramKinds
-	found     []int
-	failures  []Failure // the decision gets a copy of just the right size
+	frame                  cel.Frame
+	paramSets              []paramLookup // for plan.paramKinds
+	found, foundExceptions []int
+	failures               []Failure // the decision gets a copy of just the right size
 	current
 }
 
@@ -35,6 +35,7 @@ type current struct {
 	decision *Decision
 
 	object, oldObject *values.Map // nil when there is none
+	params            *param
 	namespace         *Namespace
 	namespaceErr      error
 	authorizer        authorizer.UnconditionalAuthorizer
@@ -97,6 +98,7 @@ func (r *evaluation) evaluateConditions(declared []policies.Condition, program *
 
 // start sets the params for one run of a policy, and evaluates its matchConditions.
 func (r *evaluation) start(b *plannedBinding, params *param) (conditions, error) {
+	r.params = params
 	r.frame.SetParams(params.value())
 	c, err := r.evaluateConditions(b.policy.Conditions, b.policy.conditions)
 	r.traceConditions(b, params, c)

@@ -11,7 +11,7 @@ import (
 	"github.com/celgate/celgate/cel/values"
 )
 
-// labelIndex finds the bindings that a request's labels may select, without looking at the others.
+// labelIndex finds the bindings or exceptions that a request's labels may select, without looking at the others.
 // A binding is filed under one label that its own or its policy's selectors require.
 type labelIndex struct {
 	all, unfiled        []int
@@ -26,16 +26,16 @@ type labelFile struct {
 	anyValue []int
 }
 
-func newLabelIndex(bindings []plannedBinding) labelIndex {
-	x := labelIndex{namespaces: labelFiles{}, objects: labelFiles{}}
-	for i, b := range bindings {
-		x.all = append(x.all, i)
-		if !x.objects.file(i, b.matcher.objects) && !x.namespaces.file(i, b.matcher.namespaces) &&
-			!x.objects.file(i, b.policy.matcher.objects) && !x.namespaces.file(i, b.policy.matcher.namespaces) {
-			x.unfiled = append(x.unfiled, i)
-		}
+// add files the next entry, which must pass all of some matchers.
+func (x *labelIndex) add(matchers ...*matcher) {
+	if x.all == nil {
+		x.namespaces, x.objects = labelFiles{}, labelFiles{}
 	}
-	return x
+	i := len(x.all)
+	x.all = append(x.all, i)
+	if !slices.ContainsFunc(matchers, func(m *matcher) bool { return x.objects.file(i, m.objects) || x.namespaces.file(i, m.namespaces) }) {
+		x.unfiled = append(x.unfiled, i)
+	}
 }
 
 func (files labelFiles) file(binding int, s selector) bool {
@@ -109,12 +109,19 @@ func (file *labelFile) find(found []int, value ref.Val) []int {
 
 // candidates returns, in order, the bindings that are worth matching.
 func (r *evaluation) candidates() []int {
-	x := &r.plan.index
 	// A policy's configuration error counts even when none of its bindings match.
-	if len(x.unfiled) == len(x.all) || slices.ContainsFunc(r.paramSets, func(s paramLookup) bool { return s.err != nil }) {
+	if slices.ContainsFunc(r.paramSets, func(s paramLookup) bool { return s.err != nil }) {
+		return r.plan.index.all
+	}
+	return r.search(&r.plan.index, &r.found)
+}
+
+// search returns, in order, the entries that the request's labels may select. It may use buffer for them.
+func (r *evaluation) search(x *labelIndex, buffer *[]int) []int {
+	if len(x.unfiled) == len(x.all) {
 		return x.all
 	}
-	found := r.found[:0]
+	found := (*buffer)[:0]
 	found = append(found, x.unfiled...)
 	if r.request.namespaced || len(x.namespaces) > 0 {
 		labels, err := r.namespaceLabels()
@@ -127,6 +134,6 @@ func (r *evaluation) candidates() []int {
 		found = x.objects.find(x.objects.find(found, labelsOf(r.object)), labelsOf(r.oldObject))
 	}
 	slices.Sort(found)
-	r.found = slices.Compact(found)
-	return r.found
+	*buffer = slices.Compact(found)
+	return *buffer
 }

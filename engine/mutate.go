@@ -88,7 +88,10 @@ func (m *mutator) pass(again bool) error {
 	for i := 0; err == nil && i < len(invocations); i++ {
 		err = m.invoke(invocations[i].binding, invocations[i].params, again)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return m.excuseFailures()
 }
 
 func (m *mutator) invoke(b *plannedBinding, params *param, again bool) error {
@@ -103,6 +106,9 @@ func (m *mutator) invoke(b *plannedBinding, params *param, again bool) error {
 		return err
 	}
 	if !c.hold() || m.object == nil {
+		return err
+	}
+	if excused, err := m.excusedFrom(b); excused || err != nil {
 		return err
 	}
 	undone := b.policy.Observe() && !m.world.Settings.Observe

@@ -31,10 +31,11 @@ type plannedPolicy struct {
 	paramKind int      // its place in plan.paramKinds
 	folded    []*param // the one object that the programs take `params` to be, if any
 
-	finishPlanning func() // nil when the programs are there already
+	exceptions     func() *plannedExceptions // nil when none names the policy
+	finishPlanning func()                    // nil when the programs are there already
 
 	// A program is nil when the policy has no such expression.
-	conditions                         *cel.Program
+	conditions, templates              *cel.Program
 	validations, messages, annotations *cel.Program
 	mutations                          []plannedMutation
 }
@@ -53,12 +54,16 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 	if exempt(shape) || (p.name == policies.Mutating && shape.Operation == string(admissionregistrationv1.Delete)) {
 		return out
 	}
-	rules := newRuleMatcher(shape, route, versions)
+	rules, planner, scopes := newRuleMatcher(shape, route, versions), cel.NewPlanner(), newScopes(shape)
+	defer planner.Finish()
 	var byPolicy [][2]int // spans of out.bindings
 	for _, bound := range p.policies {
 		policy := &plannedPolicy{Policy: bound.Policy, matcher: rules.forPolicy(bound.Match)}
 		if policy.matcher.never() {
 			continue
+		}
+		if bound.exceptions != nil {
+			policy.exceptions = planExceptions(bound.exceptions, rules, planner, scopes.conditions)
 		}
 		if kind := policy.ParamKind; kind != nil {
 			if !slices.Contains(out.paramKinds, *kind) {
@@ -73,9 +78,10 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 			out.bindings = append(out.bindings, plannedBinding{policy: policy})
 		}
 	}
-	out.index = newLabelIndex(out.bindings)
-	rare, planner, scopes := out.index.rare(), cel.NewPlanner(), newScopes(shape)
-	defer planner.Finish()
+	for i := range out.bindings {
+		out.index.add(&out.bindings[i].matcher, &out.bindings[i].policy.matcher)
+	}
+	rare := out.index.rare()
 	for _, span := range byPolicy {
 		bindings := out.bindings[span[0]:span[1]]
 		if policy := bindings[0].policy; slices.Contains(rare[span[0]:span[1]], false) {
@@ -114,7 +120,8 @@ func (p *plannedPolicy) planPrograms(planner *cel.Planner, scopes scopes) {
 		scope.Variables = p.Variables
 		return plan(&scope, expressions...)
 	}
-	p.conditions = planWith(planner.Program, scopes.conditions, each(p.Conditions, func(c policies.Condition) *cel.Expression { return c.Expression }))
+	p.conditions = planWith(planner.Program, scopes.conditions, each(p.Conditions, conditionExpression))
+	p.templates = planWith(planner.Program, scopes.unauthorized, templateExpressions(p.Generate))
 	p.validations = planWith(planner.Program, scopes.authorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.Expression }))
 	p.messages = planWith(planner.Messages, scopes.unauthorized, each(p.Validations, func(v policies.Validation) *cel.Expression { return v.MessageExpression }))
 	p.annotations = planWith(planner.Program, scopes.unauthorized, each(p.AuditAnnotations, func(a policies.AuditAnnotation) *cel.Expression { return a.Value }))
@@ -122,6 +129,8 @@ func (p *plannedPolicy) planPrograms(planner *cel.Planner, scopes scopes) {
 		return newPlannedMutation(m, planWith(planner.Program, scopes.authorized, []*cel.Expression{m.Expression}))
 	})
 }
+
+func conditionExpression(c policies.Condition) *cel.Expression { return c.Expression }
 
 func each[From, To any](items []From, convert func(From) To) []To {
 	converted := make([]To, len(items))

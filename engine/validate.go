@@ -14,7 +14,12 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-func (r *evaluation) validate() error { return r.eachInvocation(r.validateOne) }
+func (r *evaluation) validate() error {
+	if err := r.eachInvocation(r.validateOne); err != nil {
+		return err
+	}
+	return r.excuseFailures()
+}
 
 // validateOne runs one policy for one binding and param.
 func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
@@ -99,7 +104,7 @@ func (r *evaluation) errored(b *plannedBinding, index int, message string) {
 
 // act gives a failure the binding's actions.
 func (r *evaluation) act(b *plannedBinding, f Failure) {
-	f.Binding, f.binding = b.Name, b.Binding
+	f.Binding, f.binding, f.params = b.Name, b.Binding, r.params
 	f.Deny = slices.Contains(b.Actions, admissionregistrationv1.Deny)
 	f.Warn = slices.Contains(b.Actions, admissionregistrationv1.Warn)
 	f.Audit = slices.Contains(b.Actions, admissionregistrationv1.Audit)

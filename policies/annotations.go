@@ -1,5 +1,15 @@
 package policies
 
+import (
+	"slices"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
+)
+
 // The annotations by which a policy asks for more than Kubernetes does. Each is on when it is "true".
 const (
 	ObserveAnnotation                 = "celgate.dev/observe"
@@ -18,4 +28,27 @@ func (p *Policy) PodTemplates() bool {
 // AllowExistingViolations reports whether an update may fail a validation that the old object failed too.
 func (p *Policy) AllowExistingViolations() bool {
 	return p.Annotations[AllowExistingViolationsAnnotation] == "true"
+}
+
+// ownAnnotations refuses a switch that would silently do nothing.
+func (v *validator) ownAnnotations(p *Policy) {
+	path := field.NewPath("metadata", "annotations")
+	for _, name := range []string{ObserveAnnotation, PodTemplatesAnnotation, AllowExistingViolationsAnnotation} {
+		value, given := p.Annotations[name]
+		switch {
+		case !given || value == "false":
+		case value != "true":
+			v.add(field.NotSupported(path.Key(name), value, []string{"true", "false"}))
+		case name != ObserveAnnotation && p.Phase != Validating:
+			v.add(field.Forbidden(path.Key(name), "only a ValidatingAdmissionPolicy may have it"))
+		case name == PodTemplatesAnnotation && p.Match != nil && !slices.ContainsFunc(p.Match.ResourceRules, matchesPodCreation):
+			v.add(field.Forbidden(path.Key(name), "no rule of the policy matches the creation of a Pod"))
+		}
+	}
+}
+
+func matchesPodCreation(rule admissionregistrationv1.NamedRuleWithOperations) bool {
+	pods := corev1.SchemeGroupVersion.WithResource("pods")
+	creation := admission.NewAttributesRecord(nil, nil, corev1.SchemeGroupVersion.WithKind("Pod"), "some", "", pods, "", admission.Create, nil, false, nil)
+	return (&rules.Matcher{Rule: rule.RuleWithOperations, Attr: creation}).Matches()
 }

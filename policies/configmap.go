@@ -100,7 +100,9 @@ func (m manifest) warnOfMissingLabel() []fault {
 
 func holdsPolicy(text string) (found bool) {
 	if strings.Contains(text, "AdmissionPolicy") {
-		readText(text, func(m manifest, _ *contents) { found = found || admissionKinds[m.kind].isPolicy })
+		readText(text, func(m manifest, _ *contents) {
+			found = found || (m.identity().isAdmissionKind() && admissionKinds[m.kind].isPolicy)
+		})
 	}
 	return found
 }

@@ -10,15 +10,16 @@ type contents struct {
 	faults  []fault
 }
 
-// entry is one object. At most one of policy, binding and content is set: none when the object is
+// entry is one object. At most one of policy, binding, exception and content is set: none when the object is
 // invalid, a webhook configuration or a policy ConfigMap.
 type entry struct {
 	identity
 	offset, nameOffset int
 
-	policy  *Policy
-	binding *Binding
-	content map[string]any
+	policy    *Policy
+	binding   *Binding
+	exception *Exception
+	content   map[string]any
 	// placed is set only for a Locator, because it keeps the parsed document.
 	placed *placedManifest
 }

@@ -59,6 +59,10 @@ func (l *Loaded) add(f *file) {
 			l.Checked++
 		}
 		switch {
+		case e.exception != nil:
+			l.Exceptions = append(l.Exceptions, e.exception)
+		case e.policy != nil && e.policy.Phase == Generating:
+			l.Generators = append(l.Generators, e.policy)
 		case e.policy != nil:
 			l.Policies = append(l.Policies, e.policy)
 		case e.binding != nil:
@@ -110,7 +114,7 @@ func (r reader) admissionObject(m manifest, into *contents) {
 	encoded := m.json()
 	result := remember(r.cache, r.key(oneObject, encoded), func() checked { return check(m, encoded, r.stored, r.old) })
 	e := m.entry()
-	e.policy, e.binding = result.policy, result.binding
+	e.policy, e.binding, e.exception = result.policy, result.binding, result.exception
 	into.entries = append(into.entries, e)
 	into.faults = append(into.faults, m.place(result.problems...)...)
 }

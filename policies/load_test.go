@@ -105,7 +105,7 @@ status: {observedGeneration: 2, typeChecking: {}}`
 1:1: error: expected an object with apiVersion and kind, but found a list
 3:1: error: invalid YAML: did not find expected node content`},
 		{"param in a policy ConfigMap", inConfigMap(namespace), `
-7:11: error: kind: Invalid value: "Namespace": a policy ConfigMap may hold only policies and bindings`},
+7:11: error: kind: Invalid value: "Namespace": a policy ConfigMap may hold only policies, bindings and exceptions`},
 		{"label missing", edit(inConfigMap(binding), "celgate.dev/policy", "app"), `
 3:21: warning: metadata.labels[celgate.dev/policy]: key "p.yaml" holds policies, but they are ignored unless the ConfigMap has the label celgate.dev/policy: "true"`},
 		{"label without quotes", edit(inConfigMap(binding), `"true"`, "true"), `
@@ -155,7 +155,7 @@ func TestConfigMapSources(t *testing.T) {
 		BinaryData: map[string][]byte{"c": []byte(binding)},
 	}))
 	expectFindings(t, loaded.Findings, `
-ns/c/b:2:7: error: kind: Invalid value: "ValidatingWebhookConfiguration": a policy ConfigMap may hold only policies and bindings
+ns/c/b:2:7: error: kind: Invalid value: "ValidatingWebhookConfiguration": a policy ConfigMap may hold only policies, bindings and exceptions
 ns/c/c:3:18: error: metadata.name: ValidatingAdmissionPolicyBinding "b" is already defined at ns/c/a:3:18`)
 	if len(loaded.Bindings) != 1 {
 		t.Errorf("got %d bindings, want the first", len(loaded.Bindings))

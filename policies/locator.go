@@ -10,8 +10,9 @@ import (
 // Subject is a *Policy or a *Binding.
 type Subject interface{ subject() }
 
-func (*Policy) subject()  {}
-func (*Binding) subject() {}
+func (*Policy) subject()    {}
+func (*Binding) subject()   {}
+func (*Exception) subject() {}
 
 // Locator finds the valid policies and bindings of one load in their files. A Set keeps no positions, so the
 // Locator parses a file again when asked about it; ask in the order of the Set. It is not for concurrent use.
@@ -52,6 +53,8 @@ func (l *Loaded) Locator() *Locator {
 		for _, e := range shared.entries {
 			if e.policy != nil {
 				origins[e.policy] = origin{f, entryKey{e.identity, e.offset}}
+			} else if e.exception != nil {
+				origins[e.exception] = origin{f, entryKey{e.identity, e.offset}}
 			} else if e.binding != nil {
 				origins[e.binding] = origin{f, entryKey{e.identity, e.offset}}
 			}

@@ -32,7 +32,11 @@ func (o *Old) read(text string) contents {
 			m.decode(m.json(), &cm)
 			m.readKeys(&cm, o.read, into)
 		} else if m.identity().isAdmissionKind() {
-			object := admissionKinds[m.kind].empty.DeepCopyObject()
+			// celgate's own kinds get no leniency, and are no runtime.Object.
+			object, lenient := admissionKinds[m.kind].empty().(runtime.Object)
+			if !lenient {
+				return
+			}
 			if _, decoded := m.decode(m.json(), object); decoded {
 				o.objects[m.identity()] = object
 			}

@@ -14,15 +14,25 @@ type Phase string
 const (
 	Validating Phase = "Validating"
 	Mutating   Phase = "Mutating"
+	Generating Phase = "Generating"
 )
 
 // Set is valid policies and their bindings, in any order. Names are unique within a kind.
 type Set struct {
 	Policies []*Policy
 	Bindings []*Binding
+	// celgate's own kinds. A generator needs no binding.
+	Exceptions []*Exception
+	Generators []*Policy
 }
 
-// Policy is a ValidatingAdmissionPolicy or a MutatingAdmissionPolicy. It is immutable.
+// Add appends all that another set holds.
+func (s *Set) Add(other Set) {
+	s.Policies, s.Bindings = append(s.Policies, other.Policies...), append(s.Bindings, other.Bindings...)
+	s.Exceptions, s.Generators = append(s.Exceptions, other.Exceptions...), append(s.Generators, other.Generators...)
+}
+
+// Policy is a ValidatingAdmissionPolicy, a MutatingAdmissionPolicy or a GeneratingPolicy. It is immutable.
 type Policy struct {
 	Phase         Phase
 	Name          string
@@ -40,6 +50,9 @@ type Policy struct {
 	// Only when mutating.
 	Mutations          []Mutation
 	ReinvocationPolicy admissionregistrationv1.ReinvocationPolicyType
+
+	// Only when generating.
+	Generate []Template
 }
 
 // Condition is one of a policy's matchConditions.

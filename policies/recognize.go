@@ -7,30 +7,43 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-const admissionGroup = admissionregistrationv1.GroupName
+const admissionGroup, ownGroup = admissionregistrationv1.GroupName, "celgate.dev"
 
 // admissionKind is one of the kinds that are validated. Its versions have the same fields, so all decode as v1.
 type admissionKind struct {
-	empty    runtime.Object
-	isPolicy bool // or a binding
+	group    string
+	empty    func() metav1.Object
+	isPolicy bool // or another kind that belongs in a policy ConfigMap
+}
+
+func kindOf[T any, P interface {
+	*T
+	metav1.Object
+}](group string, isPolicy bool) admissionKind {
+	return admissionKind{group, func() metav1.Object { return P(new(T)) }, isPolicy}
 }
 
 var admissionKinds = map[string]admissionKind{
-	"ValidatingAdmissionPolicy":        {&admissionregistrationv1.ValidatingAdmissionPolicy{}, true},
-	"ValidatingAdmissionPolicyBinding": {&admissionregistrationv1.ValidatingAdmissionPolicyBinding{}, true},
-	"MutatingAdmissionPolicy":          {&admissionregistrationv1.MutatingAdmissionPolicy{}, true},
-	"MutatingAdmissionPolicyBinding":   {&admissionregistrationv1.MutatingAdmissionPolicyBinding{}, true},
-	"ValidatingWebhookConfiguration":   {&admissionregistrationv1.ValidatingWebhookConfiguration{}, false},
-	"MutatingWebhookConfiguration":     {&admissionregistrationv1.MutatingWebhookConfiguration{}, false},
+	"ValidatingAdmissionPolicy":        kindOf[admissionregistrationv1.ValidatingAdmissionPolicy](admissionGroup, true),
+	"ValidatingAdmissionPolicyBinding": kindOf[admissionregistrationv1.ValidatingAdmissionPolicyBinding](admissionGroup, true),
+	"MutatingAdmissionPolicy":          kindOf[admissionregistrationv1.MutatingAdmissionPolicy](admissionGroup, true),
+	"MutatingAdmissionPolicyBinding":   kindOf[admissionregistrationv1.MutatingAdmissionPolicyBinding](admissionGroup, true),
+	"ValidatingWebhookConfiguration":   kindOf[admissionregistrationv1.ValidatingWebhookConfiguration](admissionGroup, false),
+	"MutatingWebhookConfiguration":     kindOf[admissionregistrationv1.MutatingWebhookConfiguration](admissionGroup, false),
+	"PolicyException":                  kindOf[exceptionDocument](ownGroup, true),
+	"GeneratingPolicy":                 kindOf[generatorDocument](ownGroup, true),
 }
 
 var admissionKindNames = slices.Sorted(maps.Keys(admissionKinds))
 
 func (k admissionKind) apiVersions() []string {
+	if k.group == ownGroup {
+		return []string{ownGroup + "/v1alpha1"}
+	}
 	if k.isPolicy {
 		return []string{admissionGroup + "/v1", admissionGroup + "/v1beta1"}
 	}
@@ -38,8 +51,8 @@ func (k admissionKind) apiVersions() []string {
 }
 
 func (id identity) isAdmissionKind() bool {
-	_, known := admissionKinds[id.kind]
-	return known && id.group == admissionGroup
+	kind, known := admissionKinds[id.kind]
+	return known && id.group == kind.group
 }
 
 // checkKind refuses what is nearly a policy: taken for a param, it would silently enforce nothing.
@@ -47,6 +60,10 @@ func (m manifest) checkKind(inConfigMap bool) *field.Error {
 	kind, known := admissionKinds[m.kind]
 	group, _, _ := strings.Cut(m.apiVersion, "/")
 	meant := Closest(m.kind, admissionKindNames)
+	// Other projects have kinds named like celgate's own.
+	if admissionKinds[meant].group == ownGroup && Closest(group, []string{ownGroup, "celgate", admissionGroup}) == "" && strings.Contains(m.apiVersion, "/") {
+		kind, known, meant = admissionKind{}, false, ""
+	}
 	switch {
 	case known && !slices.Contains(kind.apiVersions(), m.apiVersion):
 		return field.NotSupported(field.NewPath("apiVersion"), m.apiVersion, kind.apiVersions())
@@ -55,7 +72,7 @@ func (m manifest) checkKind(inConfigMap bool) *field.Error {
 	case !known && Closest(group, []string{admissionGroup, "admissionregistration"}) != "":
 		return field.NotSupported(field.NewPath("kind"), m.kind, admissionKindNames)
 	case inConfigMap && !kind.isPolicy:
-		return field.Invalid(field.NewPath("kind"), m.kind, "a policy ConfigMap may hold only policies and bindings")
+		return field.Invalid(field.NewPath("kind"), m.kind, "a policy ConfigMap may hold only policies, bindings and exceptions")
 	}
 	return nil
 }

@@ -8,24 +8,26 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 // checked is the verdict on one object. With a problem, it has neither policy nor binding.
 type checked struct {
-	policy   *Policy
-	binding  *Binding
-	problems []problem
+	policy    *Policy
+	binding   *Binding
+	exception *Exception
+	problems  []problem
 }
 
 // check decodes, defaults, validates and compiles a manifest of an admission kind. encoded is its JSON.
 func check(m manifest, encoded []byte, stored bool, old *Old) checked {
-	object := admissionKinds[m.kind].empty.DeepCopyObject()
+	object := admissionKinds[m.kind].empty()
 	problems, decoded := m.decode(encoded, object)
 	if !decoded {
 		return checked{problems: problems}
 	}
-	generateName(object.(metav1.Object), encoded)
+	generateName(object, encoded)
 
 	v := &validator{problems: problems, stored: stored}
 	earlier := old.find(m.identity())
@@ -39,8 +41,15 @@ func check(m manifest, encoded []byte, stored bool, old *Old) checked {
 		result.binding = v.validatingBinding(object)
 	case *admissionregistrationv1.MutatingAdmissionPolicyBinding:
 		result.binding = v.mutatingBinding(object)
-	default:
+	case *exceptionDocument:
+		result.exception = v.exception(object)
+	case *generatorDocument:
+		result.policy = v.generator(object)
+	case runtime.Object:
 		v.webhookConfiguration(object, earlier)
+	}
+	if result.policy != nil {
+		v.ownAnnotations(result.policy)
 	}
 	if len(v.problems) > 0 {
 		return checked{problems: v.problems}
@@ -61,8 +70,8 @@ type validator struct {
 	problems []problem
 
 	// What the object's expressions are compiled with.
-	stored, hasParams, noVariables bool
-	accepted                       map[oldExpression]bool
+	stored, hasParams, noVariables, noAuthorizer bool
+	accepted                                     map[oldExpression]bool
 }
 
 func (v *validator) add(errs ...*field.Error) {

@@ -26,6 +26,9 @@ const (
 	annotationRole
 	applyConfigurationRole
 	jsonPatchRole
+	nameRole
+	dataRole
+	manifestRole
 )
 
 var yields = map[role]cel.Yield{
@@ -36,6 +39,9 @@ var yields = map[role]cel.Yield{
 	annotationRole:         cel.StringOrNull,
 	applyConfigurationRole: cel.ApplyConfiguration,
 	jsonPatchRole:          cel.JSONPatches,
+	nameRole:               cel.Name,
+	dataRole:               cel.Data,
+	manifestRole:           cel.Manifest,
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
@@ -44,7 +50,7 @@ func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 func (v *validator) compile(path *field.Path, source string, r role, variables []cel.Variable) *cel.Expression {
 	expression, err := cel.Compile(source, yields[r], cel.Options{
 		Params:      v.hasParams,
-		Authorizer:  r != messageRole,
+		Authorizer:  r != messageRole && !v.noAuthorizer,
 		NoVariables: v.noVariables || r == conditionRole,
 		Variables:   variables,
 		Stored:      v.stored || v.wasAccepted(r, source),

@@ -111,7 +111,8 @@ func sleepUntil(t time.Time) {
 }
 
 func readAnswer(answers *bufio.Reader) {
-	response := must(http.ReadResponse(answers, nil))
+	response, err := http.ReadResponse(answers, nil)
+	check(err)
 	defer response.Body.Close()
 	if must(io.Copy(io.Discard, response.Body)); response.StatusCode != http.StatusOK {
 		check(fmt.Errorf("the server answered %s", response.Status))

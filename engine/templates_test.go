@@ -1,0 +1,74 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies"
+)
+
+const onPods = `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}, `
+
+func judging(name, expression string) string {
+	return annotated(policies.PodTemplatesAnnotation, denying(name, onPods+checking(expression)))
+}
+
+// workload returns the fields of a request about a workload. Each template is a Pod's spec, and the second the old one.
+func workload(group, kind string, templates ...string) string {
+	fields := fmt.Sprintf("kind: {group: %q, version: v1, kind: %s}, resource: {group: %[1]q, version: v1, resource: %[3]ss}, object: null", group, kind, strings.ToLower(kind))
+	for i, template := range templates {
+		spec := fmt.Sprintf("{replicas: %d, template: {metadata: {labels: {app: web}}, spec: {%s}}}", i, template)
+		if kind == "CronJob" {
+			spec = "{jobTemplate: {spec: " + spec + "}}"
+		}
+		object := fmt.Sprintf("{kind: %s, metadata: {name: web}, spec: %s}", kind, spec)
+		if i == 0 {
+			fields = strings.Replace(fields, "object: null", "object: "+object, 1)
+		} else {
+			fields += ", operation: UPDATE, oldObject: " + object
+		}
+	}
+	return fields
+}
+
+func TestEveryWorkloadIsJudgedByItsPod(t *testing.T) {
+	e := newEngine(judging("no-host", "!has(object.spec.hostPID)"), denying("plain", onPods+checking("false")))
+	for _, w := range [][2]string{{"", "ReplicationController"}, {"apps", "Deployment"}, {"apps", "StatefulSet"}, {"apps", "DaemonSet"}, {"apps", "ReplicaSet"}, {"batch", "Job"}, {"batch", "CronJob"}} {
+		if got := decide(t, e.Validate, engine.AsSent, review(workload(w[0], w[1], ""))); !got.Allowed {
+			t.Errorf("%s: %s", w[1], got.Message())
+		}
+		want := `"web" is forbidden: ValidatingAdmissionPolicy 'no-host' with binding 'no-host' denied request: in the Pod template: failed expression: !has(object.spec.hostPID)`
+		if got := decide(t, e.Validate, engine.AsSent, review(workload(w[0], w[1], "hostPID: true"))); !strings.HasSuffix(got.Message(), want) {
+			t.Errorf("%s: got %q", w[1], got.Message())
+		}
+	}
+}
+
+func TestThePodIsWhatTheControllerWouldSend(t *testing.T) {
+	noHost := judging("p", "!has(object.spec.hostPID)")
+	for name, c := range map[string]struct {
+		policies, request string
+		allowed           bool
+	}{
+		"defaulted, owned and labelled": {judging("p", `object.spec.dnsPolicy == 'ClusterFirst' && object.metadata.ownerReferences[0].kind == 'ReplicaSet' &&
+			object.metadata.labels.app == 'web' && request.userInfo.username.endsWith(':replicaset-controller') && request.kind.kind == 'Pod'`), workload("apps", "Deployment", ""), true},
+		"mutated first": {noHost + strings.Replace(patching("m", "[JSONPatch{op: 'remove', path: '/spec/hostPID'}]"), everything, strings.TrimSuffix(onPods, ", "), 1),
+			workload("apps", "Deployment", "hostPID: true"), true},
+		"excused as a Pod": {noHost + exception("x", "policyNames: [p], matchResources: {objectSelector: {matchLabels: {app: web}}}"), workload("apps", "Deployment", "hostPID: true"), true},
+		"with its claims": {judging("p", "!has(object.spec.volumes)"),
+			strings.Replace(workload("apps", "StatefulSet", ""), "replicas:", "volumeClaimTemplates: [{metadata: {name: data}}], replicas:", 1), false},
+		"scaled":  {noHost, workload("apps", "Deployment", "hostPID: true", "hostPID: true"), true},
+		"deleted": {noHost, workload("apps", "Deployment") + ", operation: DELETE, oldObject: {spec: {template: {spec: {hostPID: true}}}}", true},
+		"edited":  {noHost, workload("apps", "Deployment", "hostPID: true, hostname: a", "hostPID: true"), false},
+		"edited, with an existing violation allowed": {strings.Replace(noHost, "annotations: {", "annotations: {"+policies.AllowExistingViolationsAnnotation+": 'true', ", 1),
+			workload("apps", "Deployment", "hostPID: true, hostname: a", "hostPID: true"), true},
+		"newly broken, all the same": {strings.Replace(noHost, "annotations: {", "annotations: {"+policies.AllowExistingViolationsAnnotation+": 'true', ", 1),
+			workload("apps", "Deployment", "hostPID: true", ""), false},
+	} {
+		if got := decide(t, newEngine(c.policies).Validate, engine.AsSent, review(c.request)); got.Allowed != c.allowed {
+			t.Errorf("%s: allowed is %v: %s", name, got.Allowed, got.Message())
+		}
+	}
+}
