@@ -12,10 +12,11 @@ import (
 )
 
 // labelIndex finds the bindings or exceptions that a request's labels may select, without looking at the others.
-// A binding is filed under one label that its own or its policy's selectors require.
+// A binding is filed under one label that its own or its policy's selectors require, or else under its resourceNames.
 type labelIndex struct {
 	all, unfiled        []int
 	namespaces, objects labelFiles
+	names map[string][]int
 }
 
 // labelFiles is by key.
@@ -29,13 +30,25 @@ type labelFile struct {
 // add files the next entry, which must pass all of some matchers.
 func (x *labelIndex) add(matchers ...*matcher) {
 	if x.all == nil {
-		x.namespaces, x.objects = labelFiles{}, labelFiles{}
+		x.namespaces, x.objects, x.names = labelFiles{}, labelFiles{}, map[string][]int{}
 	}
 	i := len(x.all)
 	x.all = append(x.all, i)
-	if !slices.ContainsFunc(matchers, func(m *matcher) bool { return x.objects.file(i, m.objects) || x.namespaces.file(i, m.namespaces) }) {
+	if !slices.ContainsFunc(matchers, func(m *matcher) bool { return x.objects.file(i, m.objects) || x.namespaces.file(i, m.namespaces) || x.fileByName(i, m) }) {
 		x.unfiled = append(x.unfiled, i)
 	}
+}
+
+func (x *labelIndex) fileByName(entry int, m *matcher) bool {
+	if m.never() || slices.ContainsFunc(m.clauses, func(c clause) bool { return !c.skips && len(c.names) == 0 }) {
+		return false
+	}
+	for _, c := range m.clauses {
+		for _, name := range c.names {
+			x.names[name] = append(x.names[name], entry)
+		}
+	}
+	return true
 }
 
 func (files labelFiles) file(binding int, s selector) bool {
@@ -69,6 +82,9 @@ func (x *labelIndex) rare() []bool {
 		}
 	}
 	common(x.unfiled, true)
+	for _, bindings := range x.names {
+ common(bindings, false)
+}
 	for _, files := range []labelFiles{x.namespaces, x.objects} {
 		for _, file := range files {
 			common(file.anyValue, false)
@@ -122,7 +138,7 @@ func (r *evaluation) search(x *labelIndex, buffer *[]int) []int {
 		return x.all
 	}
 	found := (*buffer)[:0]
-	found = append(found, x.unfiled...)
+	found = append(append(found, x.unfiled...), x.names[r.request.Name]...)
 	if r.request.namespaced || len(x.namespaces) > 0 {
 		labels, err := r.namespaceLabels()
 		if err != nil && (len(x.namespaces) > 0 || !errors.Is(err, errUndefined)) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -138,6 +139,35 @@ func distinct(n int) []object {
 		}}, binding)...)
 	}
 	return documents
+}
+
+// excepted adds n exceptions, each from every policy that the workload's Pod breaks. They are for one namespace,
+// label or name in turn, and the last is the Pod's.
+func excepted(documents []object, n int) []object {
+	broken := brokenByPod(documents)
+	for i := range n {
+		match := inNamespace(fmt.Sprint("team-", i))
+		switch {
+		case i == n-1:
+			match = inNamespace(workloadNamespace)
+		case i%3 == 1:
+			match = object{"objectSelector": object{"matchLabels": object{"app": fmt.Sprint("legacy-", i)}}}
+		case i%3 == 2:
+			match = creating("pods")
+			match["resourceRules"].([]object)[0]["resourceNames"] = []string{fmt.Sprint("pod-", i)}
+		}
+		exception := document("PolicyException", fmt.Sprintf("exception-%04d", i), object{"policyNames": broken, "reason": "being migrated", "matchResources": match})
+		exception["apiVersion"] = "celgate.dev/v1alpha1"
+		documents = append(documents, exception)
+	}
+	return documents
+}
+
+func brokenByPod(documents []object) (names []string) {
+	for _, f := range newWebhook(load(new(policies.Loader), source(documents))).answer(create(pod())).Failures {
+		names = append(names, f.Policy)
+	}
+	return slices.Compact(names)
 }
 
 // tenants returns one policy, and for each of n namespaces a binding and a param.

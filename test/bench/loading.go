@@ -83,6 +83,17 @@ func scalingRows() []row {
 			}
 			return comparison{baseline: among(1000), celgate: among(50), unit: "µs"}
 		}},
+		{"kubescape with 1,000 exceptions | with none", func() comparison {
+			review := create(pod())
+			with := func(n int) func() float64 {
+				w := newWebhook(load(new(policies.Loader), source(excepted(forWorkload("kubescape"), n))))
+				if used := w.answer(review).Excused; (n > 0) != (used != nil) {
+					check(fmt.Errorf("of %d exceptions, these were used: %v", n, used))
+				}
+				return microseconds(1, func(int) { w.answer(review) })
+			}
+			return comparison{baseline: with(1000), celgate: with(0), unit: "µs"}
+		}},
 		{"loading 1,000 policies | changing one, in the same file", func() comparison {
 			sources, loader, serial := source(distinct(1000)), new(policies.Loader), 0
 			// A different text for each full load, or its expressions would all be found compiled.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/server/certificate"
 	"github.com/celgate/celgate/test/launch"
 )
@@ -74,9 +73,6 @@ func serveEmpty() {
 // satisfied is the kubescape policies that the workload's Pod passes. Most real requests are allowed, and log nothing.
 func satisfied() []object {
 	documents := forWorkload("kubescape")
-	broken := map[any]bool{}
-	for _, f := range newWebhook(load(new(policies.Loader), source(documents))).answer(create(pod())).Failures {
-		broken[f.Policy] = true
-	}
-	return slices.DeleteFunc(documents, func(o object) bool { return isBinding(o) && broken[o["spec"].(object)["policyName"]] })
+	broken := brokenByPod(documents)
+	return slices.DeleteFunc(documents, func(o object) bool { return isBinding(o) && slices.Contains(broken, o["spec"].(object)["policyName"].(string)) })
 }
