@@ -22,6 +22,8 @@ var errFailed = errors.New("the check failed")
 // Run runs celcheck and returns its exit code.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := checkCommand()
+	root.AddCommand(auditCommand())
+	root.AddCommand(diffCommand())
 	root.AddCommand(bundleCommand())
 	root.AddCommand(importCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -128,6 +128,9 @@ func (im *importer) rule(c *conversion, spec *clusterPolicySpec, content map[str
 			controllers = strings.Split(list, ",")
 		}
 		c.coverControllers(controllers)
+		if !turnedOff(controllers) && slices.ContainsFunc(slices.Concat(r.Match.list(), r.Exclude.list()), func(f filter) bool { return f.Subjects != nil }) {
+			c.differences = append(c.differences, "a Pod template is judged as its controller's request, so subjects do not select who wrote the workload")
+		}
 	}
 	return c.bindRule(spec, &r)
 }

@@ -169,10 +169,13 @@ var kyvernoOnly = regexp.MustCompile(`undeclared reference to '(resource|http|gl
 // load words the loader's errors without their places, which are in a text that nobody will see.
 func load(text string) error {
 	var errs []error
+	explained := map[string]bool{} // the fields whose other errors follow from a missing library
 	for _, f := range new(policies.Loader).Load([]policies.Source{{Data: []byte(text), InConfigMap: true}}).Findings {
-		if name := kyvernoOnly.FindStringSubmatch(f.Message); name != nil {
-			errs = append(errs, fmt.Errorf("%s uses '%s', which only Kyverno's CEL has", f.Field, name[1]))
-		} else if f.Severity == policies.Error {
+		switch name := kyvernoOnly.FindStringSubmatch(f.Message); {
+		case f.Severity != policies.Error || explained[f.Field]:
+		case name != nil:
+			errs, explained[f.Field] = append(errs, fmt.Errorf("%s uses '%s', which only Kyverno's CEL has", f.Field, name[1])), true
+		default:
 			errs = append(errs, fmt.Errorf("%s: %s", f.Field, strings.Join(strings.Fields(f.Message), " ")))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
@@ -29,8 +30,9 @@ type Flags struct {
 	// Warnings is told of the policy ConfigMaps that are rejected. It starts as standard error.
 	Warnings io.Writer
 
-	files     *clientcmd.ClientConfigLoadingRules
-	overrides clientcmd.ConfigOverrides
+	files       *clientcmd.ClientConfigLoadingRules
+	overrides   clientcmd.ConfigOverrides
+	lookupError atomic.Pointer[error]
 }
 
 // AddFlags adds kubectl's flags for choosing a cluster, but for those whose names describe a request in celcheck.
@@ -71,8 +73,18 @@ func (f *Flags) Load(ctx context.Context, files *policies.Loaded) (policies.Set,
 			return set, engine.World{}, fmt.Errorf("nothing to check: no ConfigMap labelled %s=true in namespace %q holds a valid policy", policies.Label, f.Namespace)
 		}
 	}
-	world, err := cluster.ReadWorld(ctx, clients, set, files.Objects)
+	world, err := f.World(ctx, set, files.Objects)
 	return set, world, err
+}
+
+// World is the cluster's World for any set of policies, even an empty one. local is as the files' objects in Load.
+func (f *Flags) World(ctx context.Context, set policies.Set, local []policies.Object) (engine.World, error) {
+	clients, err := f.Clients()
+	if err != nil {
+		return engine.World{}, err
+	}
+	world, err := cluster.ReadWorld(ctx, clients, set, local)
+	return f.noteLookupErrors(world), err
 }
 
 func (f *Flags) logger() *zap.Logger {

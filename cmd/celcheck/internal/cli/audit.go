@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
+)
+
+type auditOptions struct {
+	survey
+	policyPaths []string
+}
+
+func auditCommand() *cobra.Command {
+	var o auditOptions
+	command := &cobra.Command{
+		Use:   "audit",
+		Short: "Find the objects in a cluster that break policies",
+		Long: `Validate the objects that a cluster stores, by celgate's policies there or by those in files. Nothing is written.
+
+The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 when the audit is not complete.`,
+		Example: `  celcheck audit
+  celcheck audit --policies policies/ --namespace shop
+  celcheck audit --context production -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return o.run(command, func(report *audit.Report) error { return o.audit(command, report) })
+		},
+	}
+	o.addFlags(command, "audit only this `namespace` (default all, and cluster-scoped objects)")
+	command.Flags().StringArrayVarP(&o.policyPaths, "policies", "p", nil, "use the policies in this `path`, not the cluster's (repeatable)")
+	return command
+}
+
+func (o *auditOptions) audit(command *cobra.Command, report *audit.Report) error {
+	files, err := o.load(command, o.policyPaths...)
+	if err != nil {
+		return err
+	}
+	if o.policyPaths != nil && len(files.Policies) == 0 {
+		return errors.New("nothing to check: --policies holds no policy")
+	}
+	set, world, err := o.cluster.Load(command.Context(), files)
+	if err != nil {
+		return err
+	}
+	stored, err := o.stored(report)
+	if err != nil {
+		return err
+	}
+	return stored.Audit(command.Context(), audit.Admission{Set: set, World: world})
+}
