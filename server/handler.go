@@ -4,21 +4,20 @@ package server
 import (
 	"bytes"
 	"context"
-	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/celgate/celgate/engine"
 )
 
 const (
-	// maxBodyBytes fits the update of a 1 MiB ConfigMap in which every byte is escaped to six.
-	maxBodyBytes = 16 << 20
 	// maxPooledBytes keeps one large request from holding its memory for good.
 	maxPooledBytes = 256 << 10
 
@@ -36,7 +35,9 @@ var (
 type Handler struct {
 	endpoints map[string]endpoint
 	live      *Live
-	metrics   *Metrics
+	metrics   *metrics
+	load      load
+	leaving   atomic.Bool // the server is about to shut down
 	log       *zap.Logger
 }
 
@@ -48,7 +49,7 @@ type endpoint struct {
 }
 
 // NewHandler answers with whichever engine is live.
-func NewHandler(live *Live, checks map[string]Check, metrics *Metrics, log *zap.Logger) *Handler {
+func NewHandler(live *Live, checks map[string]Check, registry prometheus.Registerer, log *zap.Logger) *Handler {
 	endpoints := map[string]endpoint{}
 	for _, c := range []controller{validator{}, mutator{}} {
 		for suffix, route := range routesBySuffix {
@@ -58,11 +59,17 @@ func NewHandler(live *Live, checks map[string]Check, metrics *Metrics, log *zap.
 	for path, check := range checks {
 		endpoints[path] = endpoint{check: check, phase: strings.TrimPrefix(path, "/")}
 	}
-	return &Handler{endpoints, live, metrics, log}
+	h := &Handler{endpoints: endpoints, live: live, log: log}
+	h.metrics = newMetrics(registry, &h.load)
+	return h
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
+	if h.leaving.Load() {
+		// This moves callers to other replicas. Closing a kept connection ourselves would race with their next POST.
+		w.Header().Set("Connection", "close")
+	}
 	to, found := h.endpoints[r.URL.Path]
 	if !found {
 		h.reject(w, r, http.StatusNotFound, "no such path")
@@ -76,24 +83,26 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer recycle(buffer)
-	request, err := readReview(w, r, buffer)
+	if err := h.load.receive(r, buffer); err != nil {
+		h.rejectBody(w, r, err)
+		return
+	}
+	defer h.load.done(buffer.Len())
+	request, err := engine.Decode(buffer.Bytes())
 	if err != nil {
-		code := http.StatusBadRequest
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			code = http.StatusRequestEntityTooLarge
-		}
-		h.reject(w, r, code, err.Error())
+		h.rejectBody(w, r, err)
 		return
 	}
 	defer request.Release()
 
-	ctx := &deadline{Context: r.Context(), at: start.Add(timeAllowed(r.URL.RawQuery))}
+	ctx := &deadline{Context: r.Context(), start: start, allowed: timeAllowed(r.URL.RawQuery)}
 	defer ctx.stop()
 	answer, outcome, err := h.answer(ctx, to, request, buffer)
 	if err != nil {
 		// An HTTP error, unlike a denial, leaves the outcome to the entry's failurePolicy.
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		logError(h.log, to.phase, request, err)
+		message := safeError(request, err) // kube-apiserver logs the answer too
+		http.Error(w, message, http.StatusInternalServerError)
+		call{h.log, to.phase, request, resultError}.write(zap.ErrorLevel, "admission failed", zap.String("message", message))
 		h.metrics.observe(to.phase, request, resultError, time.Since(start))
 		return
 	}
@@ -117,26 +126,11 @@ func (h *Handler) answer(ctx context.Context, to endpoint, request *engine.Reque
 	if err != nil {
 		return nil, resultError, err
 	}
-	logDecision(h.log, to.phase, request, decision)
+	outcome := resultOf(decision)
+	call{h.log, to.phase, request, outcome}.logDecision(decision)
+	h.metrics.policies.count(to.phase, decision)
 	buffer.Reset()
-	return decision.AppendReview(buffer.AvailableBuffer(), request), resultOf(decision), nil
-}
-
-// reject answers what is not a review. The reason is not logged, since a parser's error may quote the body.
-func (h *Handler) reject(w http.ResponseWriter, r *http.Request, code int, reason string) {
-	http.Error(w, reason, code)
-	h.log.Warn("request rejected", zap.Int("code", code), zap.String("remote", r.RemoteAddr))
-	h.metrics.countRejected(code)
-}
-
-func readReview(w http.ResponseWriter, r *http.Request, buffer *bytes.Buffer) (*engine.Request, error) {
-	if r.ContentLength > maxBodyBytes {
-		return nil, &http.MaxBytesError{Limit: maxBodyBytes}
-	}
-	if _, err := buffer.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes)); err != nil {
-		return nil, err
-	}
-	return engine.Decode(buffer.Bytes())
+	return decision.AppendReview(buffer.AvailableBuffer(), request), outcome, nil
 }
 
 func recycle(buffer *bytes.Buffer) {

@@ -20,11 +20,9 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 	admissionv1 "k8s.io/api/admission/v1"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/server/certificate"
 )
 
 const (
@@ -43,7 +41,12 @@ func review(spec string) string {
 
 func exampleEngine(t *testing.T) *engine.Engine {
 	t.Helper()
-	sources, err := policies.ReadPaths([]string{"../examples/policies"}, nil)
+	return engineFor(t, "../examples/policies")
+}
+
+func engineFor(t *testing.T, path string) *engine.Engine {
+	t.Helper()
+	sources, err := policies.ReadPaths([]string{path}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +68,7 @@ type fixture struct {
 
 func unsynced() fixture {
 	core, logs := observer.New(zap.InfoLevel)
-	return fixture{NewHandler(NewLive(), nil, NewMetrics(prometheus.NewRegistry()), zap.New(core)), logs}
+	return fixture{NewHandler(NewLive(), nil, prometheus.NewRegistry(), zap.New(core)), logs}
 }
 
 func synced(t *testing.T) fixture {
@@ -157,7 +160,7 @@ func TestRequestWaitsForTheFirstEngine(t *testing.T) {
 		if got := f.post("/validate?timeout=2s", review(goodSpec)); got.Code != 500 || time.Since(start) != 1600*time.Millisecond {
 			t.Errorf("a request that cannot wait got %d after %v", got.Code, time.Since(start))
 		}
-		if f.logs.FilterField(zap.String("result", "error")).Len() != 1 {
+		if f.logs.FilterMessage("admission failed").Len() != 1 {
 			t.Error("the error was not logged")
 		}
 		if decode(t, f.post("/validate?timeout=10s", review(badSpec)).Body).Response.Allowed {
@@ -203,7 +206,7 @@ func TestLogsFailuresAndPatchesButNoObject(t *testing.T) {
 		t.Fatal(diff)
 	}
 	if diff := cmp.Diff(map[string]any{
-		"policy": "no-host-namespaces", "binding": "no-host-namespaces", "message": "remove spec.hostPID", "actions": []any{"Deny"},
+		"policy": "no-host-namespaces", "binding": "no-host-namespaces", "message": "remove spec.hostPID", "actions": []any{"Deny"}, "effect": "denied",
 		"phase": "validate", "kind": "Pod", "namespace": "default", "name": "shop", "operation": "CREATE", "resource": "pods", "subresource": "",
 		"user": "ada", "uid": "42", "dryRun": false, "allowed": false, "result": "denied", "patchType": "",
 	}, f.logs.All()[0].ContextMap()); diff != "" {
@@ -228,13 +231,7 @@ func TestMetricsCountWithBoundedLabels(t *testing.T) {
 }
 
 func TestShutdownFailsReadinessAndFinishesRequests(t *testing.T) {
-	bundle, err := certificate.Generate("127.0.0.1")
-	must(t, err)
-	var holder certificate.Holder
-	must(t, holder.Set(bundle))
-	roots, err := cert.NewPoolFromBytes(bundle.CA)
-	must(t, err)
-	s := Server{Admission: listen(t), Ops: listen(t), GetCertificate: holder.GetCertificate, Live: NewLive(), Registry: prometheus.NewRegistry(), Log: zap.NewNop()}
+	s, roots := newServer(t)
 	ctx, shutDown := context.WithCancel(t.Context())
 	defer shutDown()
 	ended := make(chan error, 1)

@@ -1,7 +1,11 @@
 package server
 
 import (
+	"context"
+	"errors"
+
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/celgate/celgate/engine"
 )
@@ -26,75 +30,110 @@ func resultOf(decision *engine.Decision) result {
 	return resultAllowed
 }
 
-// logDecision writes a line for each failure and each change. Objects and patch values are never logged.
-func logDecision(log *zap.Logger, phase string, request *engine.Request, decision *engine.Decision) {
-	outcome := resultOf(decision)
-	if outcome == resultAllowed && len(decision.Failures) == 0 {
-		if line := log.Check(zap.DebugLevel, "admitted"); line != nil {
-			line.Write(requestFields(phase, request, outcome)...)
-		}
-		return
-	}
+// withheld stands for a message that may quote a Secret.
+const withheld = "(withheld: it may quote a Secret)"
 
-	common := requestFields(phase, request, outcome)
-	if outcome == resultDenied && len(decision.Failures) == 0 { // by an error that no failurePolicy excuses
-		log.Warn("request refused", append(common, zap.String("message", decision.Message()))...)
+func safeMessage(message string, sensitive bool) string {
+	if sensitive {
+		return withheld
 	}
-	for _, failure := range decision.Failures {
-		level, text := zap.InfoLevel, "policy failed"
+	return message
+}
+
+// safeError words why a request has no answer. A panic's text, for one, may quote the object.
+func safeError(request *engine.Request, err error) string {
+	ended := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+	return safeMessage(err.Error(), request.Resource.Resource == "secrets" && !ended)
+}
+
+// call is what every line about one request has in common. Objects and patch values are never logged.
+type call struct {
+	log     *zap.Logger
+	phase   string
+	request *engine.Request
+	outcome result
+}
+
+// logDecision writes a line for each failure, exception and change.
+func (c call) logDecision(decision *engine.Decision) {
+	switch {
+	case len(decision.Failures) > 0:
+	case c.outcome == resultAllowed:
+		c.write(zap.DebugLevel, "admitted")
+	case c.outcome == resultDenied: // by an error that no failurePolicy excuses
+		c.write(zap.WarnLevel, "request refused", zap.String("message", safeMessage(decision.Message(), decision.Sensitive)))
+	}
+	for i := range decision.Failures {
+		failure, level, text := &decision.Failures[i], zap.InfoLevel, "policy failed"
 		if failure.Errored {
 			level, text = zap.WarnLevel, "policy could not be evaluated"
 		}
-		log.Log(level, text, append([]zap.Field{
-			zap.String("policy", failure.Policy), zap.String("binding", failure.Binding),
-			zap.String("message", failure.Message), zap.Strings("actions", actionsOf(failure)),
-		}, common...)...)
+		c.write(level, text, zap.Inline((*failureFields)(failure)))
 	}
-	if outcome == resultPatched {
-		for _, change := range decision.Changes {
-			log.Info("policy patched", append([]zap.Field{
-				zap.String("policy", change.Policy), zap.String("binding", change.Binding), zap.Int("mutation", change.Mutation),
-			}, common...)...)
+	for _, excuse := range decision.Excused {
+		c.write(zap.InfoLevel, "exception used", zap.String("exception", excuse.Exception), zap.String("policy", excuse.Policy), zap.String("binding", excuse.Binding))
+	}
+	for _, change := range decision.Changes {
+		text := "policy patched"
+		if change.Observed {
+			text = "policy would have patched"
+		} else if c.outcome != resultPatched {
+			continue
 		}
+		c.write(zap.InfoLevel, text, zap.String("policy", change.Policy), zap.String("binding", change.Binding), zap.Int("mutation", change.Mutation))
 	}
 }
 
-func logError(log *zap.Logger, phase string, request *engine.Request, err error) {
-	log.Error("admission failed", append(requestFields(phase, request, resultError), zap.String("message", err.Error()))...)
+// write allocates nothing for a line that is below the log's level.
+func (c call) write(level zapcore.Level, text string, own ...zap.Field) {
+	if line := c.log.Check(level, text); line != nil {
+		fields := append(make([]zap.Field, 0, len(own)+1), own...)
+		line.Write(append(fields, zap.Inline(c))...)
+	}
 }
 
-func requestFields(phase string, request *engine.Request, outcome result) []zap.Field {
+// MarshalLogObject writes straight to the encoder, which is cheaper than a zap.Field for each value.
+func (c call) MarshalLogObject(to zapcore.ObjectEncoder) error {
 	patchType := ""
-	if outcome == resultPatched {
+	if c.outcome == resultPatched {
 		patchType = "JSONPatch"
 	}
-	return []zap.Field{
-		zap.String("phase", phase),
-		zap.String("kind", request.Kind.Kind),
-		zap.String("namespace", request.Namespace),
-		zap.String("name", request.Name),
-		zap.String("operation", request.Operation),
-		zap.String("resource", request.Resource.GroupResource().String()),
-		zap.String("subresource", request.SubResource),
-		zap.String("user", request.Username()),
-		zap.String("uid", request.UID),
-		zap.Bool("dryRun", request.DryRun),
-		zap.Bool("allowed", outcome == resultAllowed || outcome == resultPatched),
-		zap.String("result", string(outcome)),
-		zap.String("patchType", patchType),
-	}
+	to.AddString("phase", c.phase)
+	to.AddString("kind", c.request.Kind.Kind)
+	to.AddString("namespace", c.request.Namespace)
+	to.AddString("name", c.request.Name)
+	to.AddString("operation", c.request.Operation)
+	to.AddString("resource", c.request.Resource.GroupResource().String())
+	to.AddString("subresource", c.request.SubResource)
+	to.AddString("user", c.request.Username())
+	to.AddString("uid", c.request.UID)
+	to.AddBool("dryRun", c.request.DryRun)
+	to.AddBool("allowed", c.outcome == resultAllowed || c.outcome == resultPatched)
+	to.AddString("result", string(c.outcome))
+	to.AddString("patchType", patchType)
+	return nil
 }
 
-func actionsOf(failure engine.Failure) []string {
-	var actions []string
-	if failure.Deny {
-		actions = append(actions, "Deny")
+type failureFields engine.Failure
+
+func (f *failureFields) MarshalLogObject(to zapcore.ObjectEncoder) error {
+	to.AddString("policy", f.Policy)
+	to.AddString("binding", f.Binding)
+	to.AddString("message", safeMessage(f.Message, f.Sensitive))
+	to.AddString("effect", effectOf((*engine.Failure)(f)))
+	return to.AddArray("actions", f)
+}
+
+// MarshalLogArray writes the actions that were taken.
+func (f *failureFields) MarshalLogArray(to zapcore.ArrayEncoder) error {
+	if f.Deny {
+		to.AppendString("Deny")
 	}
-	if failure.Warn {
-		actions = append(actions, "Warn")
+	if f.Warn {
+		to.AppendString("Warn")
 	}
-	if failure.Audit {
-		actions = append(actions, "Audit")
+	if f.Audit {
+		to.AppendString("Audit")
 	}
-	return actions
+	return nil
 }

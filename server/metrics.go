@@ -1,10 +1,7 @@
 package server
 
 import (
-	"maps"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -18,34 +15,36 @@ import (
 const (
 	maxSeries     = 500
 	maxKindLength = 63
-	otherLabel    = "other"
 )
 
-// Metrics counts and times requests.
-type Metrics struct {
+// metrics counts and times requests.
+type metrics struct {
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 	rejected  *prometheus.CounterVec
-
-	// known is copied on write, which spares a request the vectors' hashing and locks.
-	known  atomic.Pointer[map[labels]series]
-	adding sync.Mutex
+	series    seriesCache[requestLabels, requestSeries]
+	policies  *policyMetrics
 }
 
-type labels struct {
+type requestLabels struct {
 	phase, operation, kind string
 	result                 result
 }
 
-type series struct {
+func (l requestLabels) other() requestLabels {
+	l.kind = otherLabel
+	return l
+}
+
+type requestSeries struct {
 	requests  prometheus.Counter
 	durations prometheus.Observer
 }
 
-// NewMetrics adds the request metrics to a registry.
-func NewMetrics(registry prometheus.Registerer) *Metrics {
+// newMetrics adds the metrics of requests and policies to a registry.
+func newMetrics(registry prometheus.Registerer, inFlight *load) *metrics {
 	factory, names := promauto.With(registry), []string{"phase", "operation", "kind", "result"}
-	m := &Metrics{
+	m := &metrics{
 		requests: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "celgate_admission_requests_total",
 			Help: "AdmissionReviews received.",
@@ -57,42 +56,38 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 		}, names),
 		rejected: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "celgate_rejected_requests_total",
-			Help: "Requests that were not an AdmissionReview, by HTTP status.",
+			Help: "Requests that were not an AdmissionReview or were past a limit, by HTTP status.",
 		}, []string{"code"}),
+		policies: newPolicyMetrics(factory),
 	}
-	m.known.Store(&map[labels]series{})
+	m.series.limit = maxSeries
+	m.series.create = func(l requestLabels) requestSeries {
+		values := []string{l.phase, l.operation, l.kind, string(l.result)}
+		return requestSeries{m.requests.WithLabelValues(values...), m.durations.WithLabelValues(values...)}
+	}
+	// An alert misses a series' first increase unless it has seen the zero.
+	for _, code := range rejectionCodes {
+		m.rejected.WithLabelValues(strconv.Itoa(code))
+	}
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "celgate_requests_in_flight",
+		Help: "Reviews that have arrived and are not yet answered.",
+	}, func() float64 { return float64(inFlight.requests.Load()) })
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "celgate_request_bytes_in_flight",
+		Help: "Bytes of the reviews that are arriving or not yet answered.",
+	}, func() float64 { return float64(inFlight.bytes.Load()) })
 	return m
 }
 
-func (m *Metrics) observe(phase string, request *engine.Request, outcome result, took time.Duration) {
-	s := m.seriesFor(labels{phase, operationLabel(request.Operation), request.Kind.Kind, outcome})
+func (m *metrics) observe(phase string, request *engine.Request, outcome result, took time.Duration) {
+	s := m.series.get(requestLabels{phase, operationLabel(request.Operation), kindLabel(request.Kind.Kind), outcome})
 	s.requests.Inc()
 	s.durations.Observe(took.Seconds())
 }
 
-func (m *Metrics) countRejected(code int) {
+func (m *metrics) countRejected(code int) {
 	m.rejected.WithLabelValues(strconv.Itoa(code)).Inc()
-}
-
-func (m *Metrics) seriesFor(key labels) series {
-	known := *m.known.Load()
-	s, found := known[key]
-	if !found && (len(known) >= maxSeries || len(key.kind) > maxKindLength || !utf8.ValidString(key.kind)) {
-		key.kind = otherLabel
-		s, found = known[key]
-	}
-	if found {
-		return s
-	}
-
-	m.adding.Lock()
-	defer m.adding.Unlock()
-	values := []string{key.phase, key.operation, key.kind, string(key.result)}
-	s = series{m.requests.WithLabelValues(values...), m.durations.WithLabelValues(values...)}
-	grown := maps.Clone(*m.known.Load())
-	grown[key] = s
-	m.known.Store(&grown)
-	return s
 }
 
 func operationLabel(operation string) string {
@@ -101,4 +96,11 @@ func operationLabel(operation string) string {
 		return operation
 	}
 	return otherLabel
+}
+
+func kindLabel(kind string) string {
+	if len(kind) > maxKindLength || !utf8.ValidString(kind) {
+		return otherLabel
+	}
+	return kind
 }

@@ -20,12 +20,14 @@ const (
 	// idleTimeout is longer than kube-apiserver's 90 s. Closing first would race with a POST, which it does not retry.
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
+	maxScrapes     = 8
 )
 
 // Server is the admission listener and the one for probes and metrics.
 type Server struct {
 	Admission, Ops net.Listener
 	GetCertificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
+	Clients        Clients
 	Live           *Live
 	Registry       *prometheus.Registry
 	Log            *zap.Logger
@@ -38,8 +40,13 @@ type Server struct {
 
 // Run serves until the context ends. Then it fails readiness, serves for ShutdownDelay, and lets the requests under way finish.
 func (s Server) Run(ctx context.Context) error {
-	admission := s.httpServer(NewHandler(s.Live, s.Checks, NewMetrics(s.Registry), s.Log))
-	admission.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.GetCertificate}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.GetCertificate}
+	if err := s.Clients.require(config); err != nil {
+		return err
+	}
+	handler := NewHandler(s.Live, s.Checks, s.Registry, s.Log)
+	admission := s.httpServer(handler)
+	admission.TLSConfig = config
 	defer admission.Close()
 	ops := s.httpServer(s.opsHandler(ctx))
 	defer ops.Close()
@@ -54,6 +61,7 @@ func (s Server) Run(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 
+	handler.leaving.Store(true)
 	s.Log.Info("shutting down", zap.Stringer("delay", s.ShutdownDelay))
 	time.Sleep(s.ShutdownDelay)
 
@@ -83,7 +91,7 @@ func (s Server) httpServer(handler http.Handler) *http.Server {
 
 func (s Server) opsHandler(running context.Context) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/celgate/celgate/server"
 	"github.com/celgate/celgate/server/certificate"
 	"github.com/celgate/celgate/server/registration"
 )
@@ -32,6 +33,7 @@ type options struct {
 	kubeconfig        string
 	certificate       certificate.Files
 	registration      registration.Options
+	clients           server.Clients
 }
 
 func newCommand(run func(context.Context, options) error) *cobra.Command {
@@ -75,6 +77,7 @@ Every flag can be set by a variable: --ops-listen is CELGATE_OPS_LISTEN.`,
 	flags.StringVar(&o.registration.Name, "name", "celgate", "name of the Service and the webhook configurations; the Secret is NAME-tls")
 	flags.StringVar(&o.registration.URL, "url", "", "register this https://HOST:PORT instead of the Service")
 	flags.StringSliceVar(&o.registration.FailOpenNamespaces, "fail-open-namespaces", defaultFailOpenNamespaces, "namespaces that are not blocked while celgate is down")
+	addClientFlags(flags, &o.clients)
 	return command
 }
 
@@ -106,7 +109,7 @@ func (o options) validate() error {
 		}
 	}
 	_, err := o.host()
-	return err
+	return errors.Join(err, validateClients(o.clients))
 }
 
 // host is the name by which kube-apiserver calls celgate.

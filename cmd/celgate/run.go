@@ -67,6 +67,7 @@ func run(ctx context.Context, o options) error {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return server.Server{
 		Admission: admission, Ops: ops, GetCertificate: p.holder.GetCertificate, Live: p.live, Registry: registry, Log: log,
+		Clients: o.clients,
 	}.Run(ctx)
 }
 

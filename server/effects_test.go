@@ -1,0 +1,114 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	"go.uber.org/zap"
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"github.com/celgate/celgate/engine"
+)
+
+const tokenSpec = `{"token": "hunter2"}`
+
+var asSecret = strings.NewReplacer(`"Pod"`, `"Secret"`, `"pods"`, `"secrets"`)
+
+func TestSecretReachesOnlyTheClient(t *testing.T) {
+	f := unsynced()
+	f.live.Swap(engineFor(t, "testdata/effects.yaml"))
+	quotes := func() (count int) {
+		for _, line := range f.logs.TakeAll() {
+			count += strings.Count(fmt.Sprint(line.ContextMap()), "hunter2")
+		}
+		return count
+	}
+
+	f.post("/validate", review(tokenSpec))
+	if got := quotes(); got != 2 {
+		t.Errorf("a Pod's field is in %d lines, want the message and the error", got)
+	}
+	answer := decode(t, f.post("/validate", asSecret.Replace(review(tokenSpec))).Body)
+	if !strings.Contains(answer.Response.Result.Message, "found hunter2") {
+		t.Errorf("the client got %q", answer.Response.Result.Message)
+	}
+	if lines := f.logs.Len(); lines != 2 || quotes() != 0 {
+		t.Errorf("got %d lines, want 2 that do not quote the Secret", lines)
+	}
+}
+
+func TestCountsAndLogsEachPolicy(t *testing.T) {
+	f := unsynced()
+	f.live.Swap(engineFor(t, "testdata/effects.yaml"))
+	f.post("/validate", review(tokenSpec))
+	if patch := decode(t, f.post("/mutate", review(goodSpec)).Body).Response.Patch; patch != nil {
+		t.Errorf("an observing policy patched: %s", patch)
+	}
+
+	results, errs := f.metrics.policies.results, f.metrics.policies.errors
+	for _, want := range []struct {
+		counter *policyCounter
+		labels  policyLabels
+	}{
+		{results, policyLabels{"validate", "quotes", "denied"}},
+		{errs, policyLabels{"validate", "quotes", "denied"}},
+		{results, policyLabels{"validate", "watches", "would_deny"}},
+		{results, policyLabels{"mutate", "labels", "would_patch"}},
+	} {
+		if got := testutil.ToFloat64(want.counter.get(want.labels)); got != 1 {
+			t.Errorf("%v: counted %v, want 1", want.labels, got)
+		}
+	}
+	if f.logs.FilterMessage("policy would have patched").Len() != 1 {
+		t.Errorf("the observed change was not logged: %v", f.logs.All())
+	}
+}
+
+func TestCountsAndLogsEachException(t *testing.T) {
+	f := unsynced()
+	decision := &engine.Decision{Allowed: true, Excused: []engine.Excuse{{Exception: "legacy", Policy: "pinned", Binding: "everywhere"}}}
+	f.metrics.policies.count("validate", decision)
+	call{f.log, "validate", &engine.Request{}, resultAllowed}.logDecision(decision)
+	if got := testutil.ToFloat64(f.metrics.policies.excuses.get(excuseLabels{"legacy", "pinned"})); got != 1 {
+		t.Errorf("counted %v uses, want 1", got)
+	}
+	if f.logs.FilterMessage("exception used").FilterField(zap.String("exception", "legacy")).Len() != 1 {
+		t.Errorf("the use was not logged: %v", f.logs.All())
+	}
+}
+
+func TestPolicyLabelsAreBounded(t *testing.T) {
+	m := unsynced().metrics.policies
+	for i := range maxPolicySeries + 50 {
+		m.count("validate", &engine.Decision{Failures: []engine.Failure{{Policy: fmt.Sprint("p", i), Deny: true}}})
+	}
+	series, rest := len(m.results.current()), testutil.ToFloat64(m.results.get(policyLabels{"validate", otherLabel, "denied"}))
+	if series != maxPolicySeries+1 || rest != 50 {
+		t.Errorf("got %d series, with %v counted as other", series, rest)
+	}
+}
+
+func TestCheckAnswersBeforePoliciesAreLive(t *testing.T) {
+	f := fixture{Handler: NewHandler(NewLive(), map[string]Check{
+		"/named": func(_ context.Context, request *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+			return &admissionv1.AdmissionResponse{Allowed: true, Warnings: []string{request.Name}}, nil
+		},
+		"/broken": func(_ context.Context, request *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+			return nil, errors.New(string(request.Object.Raw))
+		},
+	}, prometheus.NewRegistry(), zap.NewNop())}
+
+	answer := decode(t, f.post("/named", review(goodSpec)).Body)
+	if got := answer.Response; answer.Kind != "AdmissionReview" || got.UID != "42" || !got.Allowed || fmt.Sprint(got.Warnings) != "[shop]" {
+		t.Errorf("got %v", answer)
+	}
+	if got := f.post("/broken", asSecret.Replace(review(tokenSpec))); got.Code != http.StatusInternalServerError || got.Body.String() != withheld+"\n" {
+		t.Errorf("an error about a Secret gave %d %s", got.Code, got.Body)
+	}
+}
