@@ -1,0 +1,15 @@
+{{- /* One role for each namespace, and one under the empty name for the whole cluster. */}}
+{{- $rules := dict }}
+{{- range $kind := .Values.paramKinds }}
+{{- $resource := required "each of paramKinds needs a resource" $kind.resource }}
+{{- if and (not $kind.apiGroup) (has $resource (list "secrets" "*")) (not $kind.namespaces) }}
+{{- fail "celgate is not given every Secret in the cluster: list the namespaces of that entry in paramKinds" }}
+{{- end }}
+{{- $rule := dict "apiGroups" (list ($kind.apiGroup | default "")) "resources" (list $resource) "verbs" (list "list" "watch") }}
+{{- range $namespace := $kind.namespaces | default (list "") }}
+{{- $_ := set $rules $namespace (append (get $rules $namespace | default list) $rule) }}
+{{- end }}
+{{- end }}
+{{- range $namespace, $own := $rules }}
+{{- include "celgate.grant" (dict "root" $ "name" (printf "%s-params" $.Release.Name) "namespace" $namespace "rules" (toYaml $own)) }}
+{{- end }}

@@ -1,0 +1,66 @@
+# Every object is named after the release. Give celgate a namespace of its own: writing there equals cluster admin.
+
+image:
+  repository: ghcr.io/celgate/celgate
+  # The default is the chart's appVersion. A digest goes after the tag: 0.1.0@sha256:...
+  tag: ""
+  pullSecrets: []
+
+replicas: 2
+
+# Log and count what would be denied or patched, and do neither.
+observe: false
+logLevel: info
+# Further flags, such as --fail-open-namespaces=kube-system,cilium.
+extraArgs: []
+
+# The kinds that policies name in paramKind, which celgate may then list and watch.
+# With no namespaces the right is for the whole cluster. ConfigMaps in celgate's own namespace need no entry.
+paramKinds: []
+# - {apiGroup: "", resource: configmaps, namespaces: [team-a]}
+# - {apiGroup: example.com, resource: replicalimits}
+
+ports:
+  # The firewall of a private GKE cluster lets the control plane reach 10250.
+  admission: 10250
+  ops: 8080
+
+# For a control plane that cannot reach Pod addresses. The kubelet has 10250 on the node, so set ports.admission too.
+hostNetwork: false
+
+tls:
+  # A Secret with tls.crt, tls.key and ca.crt, such as cert-manager writes. By default celgate makes and rotates its own.
+  secretName: ""
+
+# Answer only a kube-apiserver that presents a client certificate.
+clientCA:
+  # A ConfigMap whose key ca.crt holds the authorities.
+  configMapName: ""
+  # The common names to accept. By default, any.
+  names: []
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers, such as {ipBlock: {cidr: 172.16.0.0/28}}. An empty list lets anyone reach that port.
+  admissionFrom: []
+  opsFrom: []
+
+monitoring:
+  # A PodMonitor and a PrometheusRule, for the Prometheus operator.
+  operator: false
+  # Labels by which your Prometheus selects those two.
+  labels: {}
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+
+# There is no CPU limit, since throttling would delay every write to the cluster.
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+
+priorityClassName: system-cluster-critical
+nodeSelector: {kubernetes.io/os: linux}
+tolerations:
+- {key: CriticalAddonsOnly, operator: Exists}
+affinity: {}
+podAnnotations: {}
