@@ -4,7 +4,7 @@ BUILD := go build -tags grpcnotrace -o bin/
 
 FUZZTIME ?= 1m
 
-.PHONY: build test test-race fuzz bench demo cluster lint bin/celgate
+.PHONY: chaos manifest fuzz-parsers build test test-race fuzz bench demo cluster lint bin/celgate
 
 # Writes bin/celgate and bin/celcheck.
 build:
@@ -24,6 +24,19 @@ test-race:
 # Compares celgate with Kubernetes on random input, for FUZZTIME each.
 fuzz:
 	for target in Meter Validation Mutation; do go test ./test/differential -run '^$$' -fuzz "^Fuzz$$target$$" -fuzztime $(FUZZTIME) || exit; done
+
+# Feeds each of our own parsers random bytes, for FUZZTIME each.
+fuzz-parsers:
+	for target in policies:Load cel/values:Parse engine:Decode server:TimeAllowed; do go test ./$${target%:*} -run '^$$' -fuzz "^Fuzz$${target#*:}$$" -fuzztime $(FUZZTIME) || exit; done
+
+# Disrupts two replicas under load from a real kube-apiserver. CHAOS takes flags, such as -requests=2000.
+chaos: bin/celgate
+	$(BUILD) ./test/chaos
+	bin/chaos $(CHAOS)
+
+# Writes deploy/celgate.yaml from the chart.
+manifest:
+	go test ./test/chart -run TestManifestFollowsTheChart -update
 
 # Measures celgate beside k8s.io/apiserver. BENCH takes flags, such as -only=kubescape.
 bench: build

@@ -85,3 +85,9 @@ func (c *Celgate) Stop() error {
 	<-c.exited
 	return c.exitErr
 }
+
+// Kill ends the process with no warning, and waits for it to end.
+func (c *Celgate) Kill() {
+	_ = c.command.Process.Kill() // it fails only when the process is already gone
+	<-c.exited
+}

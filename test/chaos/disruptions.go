@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/celgate/celgate/test/launch"
+)
+
+// outage is a time in which requests may fail. A bad Pod may never be admitted.
+type outage struct {
+	cause      string
+	start, end time.Time
+}
+
+func (s *site) excuse(cause string, during func() error) error {
+	start := time.Now()
+	err := during()
+	s.outages = append(s.outages, outage{cause, start, time.Now()})
+	return err
+}
+
+// roll replaces each replica as the Deployment would: the new one is ready before the old one gets SIGTERM.
+func (s *site) roll(ctx context.Context) error {
+	for range 2 {
+		if err := s.fill(ctx, 3); err != nil {
+			return err
+		}
+		oldest := s.replicas[0]
+		s.replicas = s.replicas[1:]
+		if err := oldest.Stop(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// closingTime is for kube-apiserver to notice that a killed process's connections have closed.
+const closingTime = 250 * time.Millisecond
+
+func (s *site) killLeader(ctx context.Context) error {
+	var leader int
+	if err := eventually(ctx, func() error {
+		leader = slices.IndexFunc(s.replicas, func(replica *launch.Celgate) bool {
+			leads, err := gauges(ctx, replica, "celgate_leader")
+			return err == nil && leads[0] == 1
+		})
+		if leader < 0 {
+			return errors.New("no replica leads")
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	victim := s.replicas[leader]
+	s.replicas = slices.Delete(s.replicas, leader, leader+1)
+	s.balancer.set(victim.Address, false)
+	_ = s.excuse("in flight on a killed process", func() error {
+		victim.Kill()
+		time.Sleep(closingTime)
+		return nil
+	})
+	return s.fill(ctx, 2)
+}
+
+// stopAll leaves the new replicas only the saved last good version of one ConfigMap to enforce.
+func (s *site) stopAll(ctx context.Context) error {
+	if err := s.excuse("every replica was down", func() error {
+		var stopping errgroup.Group
+		for _, replica := range s.replicas {
+			stopping.Go(replica.Stop)
+		}
+		s.replicas = nil
+		if err := stopping.Wait(); err != nil {
+			return err
+		}
+		if err := s.applyPolicy(ctx, brokenExpression); err != nil {
+			return fmt.Errorf("the ConfigMap check must fail open: %w", err)
+		}
+		return s.fill(ctx, 1)
+	}); err != nil {
+		return err
+	}
+	return s.fill(ctx, 2)
+}
+
+func (s *site) restartAPIServer(ctx context.Context) error {
+	return s.excuse("kube-apiserver was down", func() error { return s.cluster.RestartAPIServer(ctx) })
+}
+
+// awaitRotation waits until each replica serves a certificate from another authority than it does now.
+func (s *site) awaitRotation(ctx context.Context) error {
+	var old []string
+	for _, replica := range s.replicas {
+		authority, err := servedAuthority(replica)
+		if err != nil {
+			return err
+		}
+		old = append(old, authority)
+	}
+	return eventually(ctx, func() error {
+		for i, replica := range s.replicas {
+			if authority, err := servedAuthority(replica); err != nil || authority == old[i] {
+				return errors.Join(err, fmt.Errorf("%s still has a certificate from the old authority", replica.Address))
+			}
+		}
+		return nil
+	})
+}
+
+func servedAuthority(replica *launch.Celgate) (string, error) {
+	// It only looks at the certificate. connect is what verifies it.
+	connection, err := tls.Dial("tcp", replica.Address, &tls.Config{InsecureSkipVerify: true})
+	if err != nil {
+		return "", err
+	}
+	defer connection.Close()
+	return string(connection.ConnectionState().PeerCertificates[0].AuthorityKeyId), nil
+}

@@ -1,0 +1,111 @@
+// chaos sends good and bad Pods through a real kube-apiserver to two replicas of celgate, installed by the chart,
+// while it does to them what a cluster might. Everything is on loopback. Run it from the repository's root.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+func main() {
+	binary := flag.String("celgate", "bin/celgate", "the binary to run")
+	requests := flag.Int64("requests", 100_000, "how many Pods must get a verdict, at least")
+	timeout := flag.Duration("timeout", 45*time.Minute, "fail after this long")
+	logPath := flag.String("log", filepath.Join("bin", "chaos.log"), "where the replicas log")
+	flag.Parse()
+	log.SetFlags(log.Ltime)
+
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	ctx, cancel := context.WithTimeout(ctx, *timeout)
+	err := run(ctx, *binary, *logPath, *requests)
+	cancel()
+	stop()
+	if err != nil {
+		log.Fatalf("FAILED (the replicas' log is %s)\n%v", *logPath, err)
+	}
+	log.Print("passed")
+}
+
+func run(ctx context.Context, binary, logPath string, requests int64) error {
+	logFile, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	defer logFile.Close()
+	s := &site{binary: binary, log: logFile}
+	defer s.stop()
+	if err := s.start(ctx); err != nil {
+		return err
+	}
+
+	s.traffic = startTraffic(ctx, s.clients, s.balancer.Addr().String())
+	err = s.disrupt(ctx, requests)
+	s.traffic.stop()
+	return errors.Join(err, s.traffic.judge(s.outages))
+}
+
+type step struct {
+	name string
+	do   func(context.Context) error
+}
+
+// disrupt spends half of the requests on replacing replicas. The other half goes to one pair, so that a leak can show.
+func (s *site) disrupt(ctx context.Context, requests int64) error {
+	change := step{"applying good and broken ConfigMaps", s.changePolicies}
+	// An outage follows a rotation, so that no certificate ends while nobody could renew it.
+	rotate, restart := step{"rotating the CA", s.awaitRotation}, step{"restarting kube-apiserver", s.restartAPIServer}
+	if err := s.repeat(ctx, requests/2,
+		change,
+		step{"rolling the replicas", s.roll},
+		step{"killing the leader", s.killLeader},
+		rotate,
+		step{"stopping every replica, and breaking a ConfigMap meanwhile", s.stopAll},
+	); err != nil {
+		return err
+	}
+
+	usage := watchUsage(ctx, s.replicas)
+	err := s.repeat(ctx, requests/2, change, rotate, restart)
+	return errors.Join(err, usage.judge())
+}
+
+// repeat takes the steps in rounds, until that many more Pods have had a verdict.
+func (s *site) repeat(ctx context.Context, requests int64, steps ...step) error {
+	for goal := s.traffic.verdicts() + requests; s.traffic.verdicts() < goal; {
+		for _, next := range steps {
+			log.Printf("%7d verdicts; %s", s.traffic.verdicts(), next.name)
+			if err := next.do(ctx); err != nil {
+				return fmt.Errorf("%s: %w", next.name, err)
+			}
+			if err := s.traffic.awaitVerdicts(ctx, 100); err != nil {
+				return fmt.Errorf("after %s: %w", next.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// eventually tries until there is no error, and otherwise gives the last one.
+func eventually(ctx context.Context, try func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	for {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
