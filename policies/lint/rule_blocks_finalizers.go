@@ -1,0 +1,46 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apiserver/pkg/admission"
+
+	"github.com/celgate/celgate/policies"
+)
+
+const allowExistingViolations = "celgate.dev/allow-existing-violations"
+
+// blocksFinalizers finds a policy that denies every update of an object that already breaks it.
+// Removing a finalizer is an update, so such an object can never finish being deleted.
+func blocksFinalizers(g *group) []advice {
+	if g.policy == nil || g.policy.Annotations[allowExistingViolations] == "true" || !g.mayDeny() {
+		return nil
+	}
+	for _, w := range g.walks {
+		if w.operation != admission.Update || w.subresource != "" || !slices.ContainsFunc(w.validations, w.judgesStoredObject) {
+			continue
+		}
+		rules := g.policy.Match.ResourceRules
+		i := slices.IndexFunc(rules, w.matches)
+		j := max(slices.Index(rules[i].Operations, admissionregistrationv1.Update), 0)
+		return []advice{adviceAt(wholeField(fmt.Sprintf("spec.matchConstraints.resourceRules[%d].operations[%d]", i, j)),
+			"an object that already breaks this policy cannot have a finalizer removed, so its deletion hangs; "+
+				"add the matchCondition !has(object.metadata.deletionTimestamp), or the annotation %s: \"true\"", allowExistingViolations)}
+	}
+	return nil
+}
+
+func (g *group) mayDeny() bool {
+	return len(g.bindings) == 0 || slices.ContainsFunc(g.bindings, func(b *policies.Binding) bool {
+		return slices.Contains(b.Actions, admissionregistrationv1.Deny)
+	})
+}
+
+// judgesStoredObject is true for a validation that can fail for what the object is, whatever the update changes.
+func (w *walk) judgesStoredObject(validation value) bool {
+	reads := union(w.conditions.reads, validation.reads)
+	return !validation.is(true) && reads.Has("object") &&
+		!reads.HasAny("oldObject", "object.metadata.deletionTimestamp", "object.metadata.finalizers", "authorizer", "request.userInfo")
+}

@@ -1,0 +1,18 @@
+package lint
+
+// notChecked says so when a policy's expressions could not be followed, so that silence always means a clean policy.
+func notChecked(g *group) []advice {
+	if g.failure == "" {
+		return nil
+	}
+	return []advice{adviceAt(wholeField("metadata.name"), "the expressions were not checked for advice: %s", g.failure)}
+}
+
+// maxSteps bounds the time and memory that one policy can take. Large real policies need a few thousand.
+const maxSteps = 300_000
+
+func (s *student) spend(steps int) {
+	if s.steps += steps; s.steps > maxSteps {
+		panic("they have too many branches; split the policy, or match fewer kinds")
+	}
+}

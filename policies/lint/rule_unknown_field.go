@@ -1,0 +1,71 @@
+package lint
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/celgate/celgate/policies/kinds"
+)
+
+// unknownField finds a field that none of the kinds reaching that place has. Reading it is an error,
+// and has() or ?. on it silently turns a check off. It also finds a plain read of a field that only some of them have.
+func unknownField(g *group) []advice {
+	return append(g.unknownFields.advice(), g.riskAdvice(foreignField)...)
+}
+
+// lookUp is Type.Field, and notes the outcome.
+func (w *walker) lookUp(parent string, t kinds.Type, name string, at place) (kinds.Type, kinds.Presence) {
+	child, presence := t.Field(name)
+	if presence != kinds.Never {
+		w.unknownFields.clear(at)
+	} else if _, judged := w.unknownFields[at]; !judged {
+		w.unknownFields.raise(at, w.describeUnknown(parent, t, name))
+	}
+	return child, presence
+}
+
+func (w *walker) describeUnknown(parent string, t kinds.Type, name string) string {
+	switch category := t.Category(); category {
+	case kinds.Record:
+		fix := didYouMean(name, t.FieldNames(), "")
+		if fix == "" {
+			fix = whereElse(t, name)
+		}
+		return fmt.Sprintf("%s has no field %q; %s", w.describe(parent), name, fix)
+	case kinds.List:
+		return fmt.Sprintf("%s is a list, so it has no field %q; use an index, all() or exists() to reach its items", w.describe(parent), name)
+	default:
+		return fmt.Sprintf("%s is %s, so it has no field %q; use the value itself", w.describe(parent), category, name)
+	}
+}
+
+// whereElse looks for the field a few levels down, as a Deployment has containers below template.spec.
+func whereElse(t kinds.Type, name string) string {
+	level := []target{{"", t}}
+	for range 4 {
+		var next []target
+		for _, parent := range level {
+			for _, field := range parent.FieldNames() {
+				if field == name {
+					return fmt.Sprintf("did you mean %q?", parent.path+name)
+				}
+				if child, _ := parent.Field(field); child.Category() == kinds.Record && field != "status" {
+					next = append(next, target{parent.path + field + ".", child})
+				}
+			}
+		}
+		level = next
+	}
+	return "correct the name, or match a kind that has it"
+}
+
+// describe names a path along with the kind that it was looked up in.
+func (w *walker) describe(path string) string {
+	switch {
+	case within(path, "params"):
+		return fmt.Sprintf("%s (%s)", path, w.policy.ParamKind.Kind)
+	case w.body != nil && (within(path, "object") || strings.HasPrefix(path, "oldObject")):
+		return fmt.Sprintf("%s (%s)", path, w.body.Kind)
+	}
+	return path
+}

@@ -1,0 +1,122 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/celgate/celgate/policies"
+)
+
+// match is the matchConstraints of a policy or the matchResources of a binding.
+type match struct {
+	*admissionregistrationv1.MatchResources
+	subject policies.Subject
+	field   string
+}
+
+func (g *group) allMatches() (all []match) {
+	if g.policy != nil {
+		all = append(all, match{g.policy.Match, g.policy, "spec.matchConstraints"})
+	}
+	for _, binding := range g.bindings {
+		if binding.Match != nil {
+			all = append(all, match{binding.Match, binding, "spec.matchResources"})
+		}
+	}
+	return all
+}
+
+// unknownResource finds a rule that no request can match. A group that we do not know may be a CRD's, and is trusted.
+func unknownResource(g *group) (all []advice) {
+	for _, m := range g.allMatches() {
+		check := func(list string, rules []resourceRule) {
+			for i, rule := range rules {
+				for j, name := range rule.Resources {
+					if message := g.catalog.whyUnmatched(rule, name); message != "" {
+						at := wholeField(fmt.Sprintf("%s.%s[%d].resources[%d]", m.field, list, i, j))
+						all = append(all, advice{place: at, message: message, subject: m.subject})
+					}
+				}
+			}
+		}
+		check("resourceRules", m.ResourceRules)
+		check("excludeResourceRules", m.ExcludeResourceRules)
+	}
+	return all
+}
+
+// whyUnmatched widens the rule one part at a time to find the part at fault. It returns "" when none is.
+func (c *catalog) whyUnmatched(rule resourceRule, name string) string {
+	rule.Resources = []string{name}
+	if len(c.matching(rule)) > 0 || strings.HasPrefix(name, "*") {
+		return ""
+	}
+	// A group with no built-in kinds may have more than the CRDs that were given.
+	closed := !slices.ContainsFunc(rule.APIGroups, func(group string) bool { return !c.isClosed(group) })
+	rule.Scope = nil
+	if len(c.matching(rule)) > 0 {
+		return onlyIf(closed, fmt.Sprintf("the rule's scope leaves out %s; remove the scope", name))
+	}
+	rule.Operations = []admissionregistrationv1.OperationType{admissionregistrationv1.OperationAll}
+	if found := c.matching(rule); len(found) > 0 {
+		return fmt.Sprintf("%s is never requested with these operations; add %s", name, found[0].operation)
+	}
+	rule.APIVersions = anything
+	if found := c.matching(rule); len(found) > 0 {
+		return fmt.Sprintf("%s is not known at these apiVersions; add %q", name, found[0].resource.Version)
+	}
+	elsewhere := rule
+	elsewhere.APIGroups = anything
+	if found := c.matching(elsewhere); len(found) > 0 {
+		return onlyIf(closed, fmt.Sprintf("%s is not in these apiGroups; add %q", name, found[0].resource.Group))
+	}
+	return c.whyUnknown(rule, name, closed)
+}
+
+func (c *catalog) whyUnknown(rule resourceRule, name string, closed bool) string {
+	rule.Resources = []string{"*/*"}
+	names, meant := sets.New[string](), ""
+	for _, r := range c.matching(rule) {
+		names.Insert(r.resourceName())
+		if r.subresource == "" && strings.EqualFold(name, r.body.Kind) {
+			meant = r.resourceName()
+		}
+	}
+	resource, _, isSubresource := strings.Cut(name, "/")
+	if meant == "" && (closed || rule.APIGroups[0] != "*" && (!isSubresource || !names.Has(resource))) {
+		meant = policies.Closest(name, sets.List(names))
+	}
+	switch {
+	case meant != "":
+		return fmt.Sprintf("no resource %q is known in these apiGroups; did you mean %q?", name, meant)
+	case name != strings.ToLower(name):
+		return fmt.Sprintf("%q is not a resource name; use the plural in lower case", name)
+	}
+	return onlyIf(closed, fmt.Sprintf("admission sees no resource %q in these apiGroups; take the name and group from kubectl api-resources", name))
+}
+
+func (c *catalog) matching(rule resourceRule) (found []request) {
+	for _, r := range c.requests {
+		if r.matches(rule) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// isClosed is true for a group that no CRD can add to: a built-in one, or one that is not a domain name.
+func (c *catalog) isClosed(group string) bool {
+	return group != "*" && !strings.Contains(group, ".") ||
+		slices.ContainsFunc(c.requests, func(r request) bool { return r.resource.Group == group && !r.body.Custom() })
+}
+
+func onlyIf(certain bool, message string) string {
+	if certain {
+		return message
+	}
+	return ""
+}

@@ -1,0 +1,164 @@
+package lint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/celgate/celgate/policies/kinds"
+)
+
+// call follows the operators and macros that do not simply evaluate all their arguments.
+func (w *walker) call(e ast.Expr) value {
+	call := e.AsCall()
+	name, args := call.FunctionName(), call.Args()
+	switch name {
+	case operators.LogicalAnd, operators.LogicalOr:
+		return w.logic(args[0], args[1], name == operators.LogicalOr)
+	case operators.LogicalNot:
+		return w.not(args[0])
+	case operators.Conditional:
+		return w.conditional(args[0], args[1], args[2])
+	case operators.Index:
+		return w.index(args[0], args[1], plainRead)
+	case operators.OptIndex, operators.OptSelect:
+		return w.index(args[0], args[1], optionalRead)
+	case operators.Has:
+		return w.selection(args[0], presenceTest)
+	case "optMap", "optFlatMap":
+		return w.optionalMap(call)
+	}
+	if _, isLoop := loops[name]; isLoop && call.IsMemberFunction() {
+		return w.loop(e)
+	}
+	if call.IsMemberFunction() {
+		args = append([]ast.Expr{call.Target()}, args...)
+	}
+	values := make([]value, len(args))
+	for i, arg := range args {
+		values[i] = w.eval(arg)
+	}
+	w.checkArguments(e, values)
+	result := w.apply(e, values)
+	result.effects = computedFrom(values...).and(effects{cost: callCost(name, values)})
+	return result
+}
+
+// computedFrom is the result of a function of which nothing more is known.
+// Any test of what came through ?. counts as a guard, whichever way it comes out.
+func computedFrom(args ...value) (result value) {
+	for _, arg := range args {
+		result.probed = union(result.probed, arg.probed)
+		result.effects = result.and(arg.effects)
+	}
+	result.ifTrue, result.ifFalse = result.probed, result.probed
+	return result
+}
+
+// apply gives the result of a function. Its effects are the caller's to set.
+func (w *walker) apply(e ast.Expr, args []value) value {
+	result := computedFrom(args...)
+	if len(args) == 0 {
+		return result
+	}
+	first, last := args[0], args[len(args)-1]
+	switch e.AsCall().FunctionName() {
+	case operators.Equals:
+		return w.equal(first, last)
+	case operators.NotEquals:
+		return w.equal(first, last).negated()
+	case operators.In:
+		return w.contains(last, first)
+	case operators.Add:
+		return sum(first, last)
+	case operators.Subtract, operators.Multiply, operators.Divide:
+		result.grownFrom = growth(first, last)
+	case "dyn":
+		return first
+	case "string", "int":
+		result.grownFrom = first.grownFrom
+	case "or", "orValue":
+		w.noteReceiver(e, first)
+		return fallback(first, last)
+	case "hasValue":
+		w.noteReceiver(e, first)
+		return value{ifTrue: first.probed}
+	case "value":
+		first.optional = false
+		return first
+	case "of", "ofNonZeroValue":
+		last.optional, last.constant, last.nullInput = true, nil, ""
+		return last
+	case "first", "last":
+		result = first.element()
+		result.optional = true
+	case "distinct", "reverse", "slice", "sort":
+		return either(first, value{})
+	case "flatten":
+		result = either(first.element(), value{})
+		result.length *= first.ordinaryLength()
+	case "range":
+		if count, ok := last.constant.(types.Int); ok {
+			result.length = float64(count)
+		}
+	}
+	return result
+}
+
+// fallback is optional.orValue(other), or optional.or(other).
+func fallback(optional, other value) value {
+	optional.optional = false
+	result := either(optional, other)
+	result.ifTrue, result.ifFalse = result.probed, result.probed
+	return result
+}
+
+func (w *walker) optionalMap(call ast.CallExpr) value {
+	optional := w.eval(call.Target())
+	content := optional.pure()
+	content.optional = false
+	mapped := w.evalWith(map[string]value{call.Args()[0].AsIdent(): content}, call.Args()[1])
+	result := either(mapped, value{probed: optional.probed, optional: true})
+	result.effects = optional.and(mapped.guardedBy(optional.probed))
+	return result
+}
+
+// gap stands in a template for a part that is not constant.
+const gap = "\x00"
+
+// maxTemplate is longer than any JSON patch path, and keeps variables from doubling a string again and again.
+const maxTemplate = 1024
+
+func (v value) asTemplate() string {
+	if s, ok := v.text(); ok {
+		return s
+	}
+	return cmp.Or(v.template, gap)
+}
+
+func sum(a, b value) value {
+	result := computedFrom(a, b)
+	isList := func(v value) bool {
+		return len(v.items) > 0 || slices.Contains([]kinds.Category{kinds.List, kinds.Unknown}, v.category())
+	}
+	joined := a.asTemplate() + b.asTemplate()
+	switch {
+	case len(joined) > maxTemplate:
+	case a.constant != nil && b.constant != nil && a.category() == kinds.String:
+		return text(joined)
+	case isList(a) && isList(b) && joined == gap+gap:
+		result = either(a, b)
+		result.length = a.ordinaryLength() + b.ordinaryLength()
+	default:
+		result.template = joined
+	}
+	result.grownFrom = growth(a, b)
+	return result
+}
+
+func growth(a, b value) paths {
+	return union(union(a.grownFrom, a.sourcePaths()), union(b.grownFrom, b.sourcePaths()))
+}

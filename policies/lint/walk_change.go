@@ -1,0 +1,164 @@
+package lint
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/cel-go/common/ast"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/celgate/celgate/policies/kinds"
+)
+
+// change is a write of a mutation.
+type change struct {
+	at   place
+	path string
+	// shifts is set when it inserts or removes an item of the list at path.
+	shifts bool
+	// grows is set when the new value is computed from the old.
+	grows bool
+}
+
+// target is a part of the object that a mutation writes.
+type target struct {
+	path string
+	kinds.Type
+}
+
+// initializer follows Object{...}, Object.spec{...} and JSONPatch{...}.
+func (w *walker) initializer(e ast.Expr) value {
+	result := value{entries: map[string]entry{}}
+	for _, f := range e.AsStruct().Fields() {
+		v, name := w.eval(f.AsStructField().Value()), f.AsStructField().Name()
+		result = result.after(v.effects)
+		result.entries[name] = entry{v.pure(), w.nameBefore(f.ID(), name)}
+		if e.AsStruct().TypeName() == "JSONPatch" {
+			result.entries[name] = entry{v.pure(), w.at(leftmost(f.AsStructField().Value()).ID())}
+		}
+	}
+	switch name := e.AsStruct().TypeName(); {
+	case name == "JSONPatch":
+		w.patch(result.entries)
+	case within(name, "Object"):
+		w.write(w.namedTarget(name, w.nameBefore(e.ID(), name)), entry{result, w.at(e.ID())})
+	}
+	return value{effects: result.effects}
+}
+
+// leftmost is the operand with which a chain of + begins.
+func leftmost(e ast.Expr) ast.Expr {
+	if e.AsCall().FunctionName() == "_+_" {
+		return leftmost(e.AsCall().Args()[0])
+	}
+	return e
+}
+
+// namedTarget resolves a type name such as Object.spec.containers, which stands for an item of that list.
+func (w *walker) namedTarget(name string, at place) target {
+	t := target{"object", w.objectType}
+	at.offset += len("Object.")
+	for _, part := range strings.Split(name, ".")[1:] {
+		// The field that holds this initializer is checked where it is named; a type name may be freer.
+		child, presence := t.Field(part)
+		if presence == kinds.Never && didYouMean(part, t.FieldNames(), "") != "" {
+			w.lookUp(t.path, t.Type, part, at)
+		}
+		if t = (target{fieldPath(t.path, part), child}); t.Category() == kinds.List {
+			t = t.item()
+		}
+		at.offset += len(part) + 1
+	}
+	return t
+}
+
+func (t target) item() target { return target{itemPath(t.path), t.Element()} }
+
+func (w *walker) child(t target, name string, at place) target {
+	child, _ := w.lookUp(t.path, t.Type, name, at)
+	return target{fieldPath(t.path, name), child}
+}
+
+// write checks a value against the type of its target, and notes the changes.
+func (w *walker) write(t target, v entry) {
+	w.spend(1)
+	w.checkWrite(t, v)
+	for _, name := range slices.Sorted(maps.Keys(v.entries)) {
+		w.write(w.child(t, name, v.entries[name].at), v.entries[name])
+	}
+	if t.Category() == kinds.List {
+		for _, item := range v.items {
+			w.write(t.item(), entry{item, v.at})
+		}
+	}
+	// Any other value is written by its parts, or by an initializer that has noted its own changes.
+	if category := t.Category(); v.grownFrom.Has(t.path) || category != kinds.Record && len(v.entries) == 0 {
+		w.changes = append(w.changes, change{at: v.at, path: t.path, grows: v.grownFrom.Has(t.path)})
+	}
+}
+
+var unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
+
+func (w *walker) patch(fields map[string]entry) {
+	operation, _ := fields["op"].text()
+	if from, ok := fields["from"]; ok {
+		w.pointer(from)
+	}
+	t, list := w.pointer(fields["path"])
+	switch {
+	case t.path == "":
+	case operation == "test":
+		w.tested = union(w.tested, sets.New(t.path))
+	case list != "" && operation != "replace":
+		w.changes = append(w.changes, change{at: fields["path"].at, path: list, shifts: true})
+	case operation == "remove":
+		w.changes = append(w.changes, change{at: fields["path"].at, path: t.path})
+	}
+	if written, ok := fields["value"]; ok && t.path != "" && operation != "test" {
+		w.write(t, written)
+	}
+}
+
+// pointer resolves a JSON pointer as far as it is constant. list is the path of the list, if it ends in an item.
+func (w *walker) pointer(pointer entry) (t target, list string) {
+	rest, absolute := strings.CutPrefix(pointer.asTemplate(), "/")
+	if !absolute {
+		return target{}, ""
+	}
+	t = target{"object", w.objectType}
+	at := pointer.at
+	for segment := range strings.SplitSeq(rest, "/") {
+		if at.field == w.field { // it may be spelt in a variable
+			at.offset += strings.Index(w.source[at.offset:], "/"+segment) + 1
+		}
+		_, err := strconv.Atoi(segment)
+		list = ""
+		switch category, computed := t.Category(), strings.Contains(segment, gap); {
+		case segment == "-" && category == kinds.Unknown, category == kinds.List && (segment == "-" || err == nil || computed):
+			t, list = t.item(), t.path
+		case computed && category == kinds.Map:
+			t = t.item()
+		case computed:
+			return target{}, ""
+		default:
+			t = w.child(t, unescapePointer.Replace(segment), at)
+		}
+	}
+	return t, list
+}
+
+// changedPaths exist once the mutations so far have run, along with all that encloses them.
+func (w *walker) changedPaths() paths {
+	changed := paths{}
+	for _, c := range w.changes {
+		changed.Insert(c.path)
+		for i, r := range c.path {
+			if r == '.' || r == '[' {
+				changed.Insert(c.path[:i])
+			}
+		}
+	}
+	return changed
+}
