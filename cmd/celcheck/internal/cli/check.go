@@ -1,19 +1,24 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/lint"
 )
 
 type checkOptions struct {
-	output   string
+	output   *format
+	strict   bool
 	oldPaths []string
 }
 
@@ -22,26 +27,26 @@ func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "celcheck PATH...",
 		Short: "Check Kubernetes admission policies without a cluster",
-		Long: `Check admission policies, their bindings and webhook configurations as kube-apiserver would.
+		Long: `Check admission policies, their bindings and webhook configurations as kube-apiserver would,
+and warn of what it accepts but the author hardly meant.
 
 A path is a YAML or JSON file, a folder, or - for standard input.
 The exit code is 0 when there is no error, 1 when there is, and 2 when the check could not run.`,
 		Example: `  celcheck policies/
+  celcheck --strict -o sarif policies/ crds/ > celcheck.sarif
   helm template ./chart | celcheck -o json -
   celcheck --old deployed.yaml policy.yaml`,
 		Args: cobra.ArbitraryArgs, // paths, not misspelt subcommands
 		RunE: options.run,
 	}
-	command.Flags().StringVarP(&options.output, "output", "o", "text", "`format` of the findings: text or json")
+	options.output = addFormatFlag(command, "json", "sarif")
+	command.Flags().BoolVar(&options.strict, "strict", false, "fail on warnings too")
 	command.Flags().StringArrayVar(&options.oldPaths, "old", nil, "check as an update of the objects in this `path` (repeatable)")
 	return command
 }
 
 func (o *checkOptions) run(command *cobra.Command, paths []string) error {
-	write, known := report.Formats[o.output]
 	switch {
-	case !known:
-		return fmt.Errorf("unknown output format %q: use text or json", o.output)
 	case len(paths) == 0:
 		return errors.New("name a file, a folder, or - for standard input; see celcheck --help")
 	case slices.Contains(paths, "-") && slices.Contains(o.oldPaths, "-"):
@@ -57,20 +62,48 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 	}
 	loader := policies.Loader{Old: old}
 	loaded := loader.Load(sources)
-	if err := write(command.OutOrStdout(), loaded.Findings); err != nil {
+	loaded.Findings = append(loaded.Findings, lint.Check(loaded, knownKinds(loaded))...)
+	sortFindings(loaded.Findings, sources)
+	if err := report.Formats[o.output.name](command.OutOrStdout(), loaded.Findings); err != nil {
 		return err
 	}
 	failed := loaded.Err() != nil
 	if !failed && loaded.Checked == 0 {
 		return errors.New("nothing to check: found no policy, binding or webhook configuration")
 	}
-	if o.output == "text" {
+	if o.output.isText() {
 		fmt.Fprintln(command.ErrOrStderr(), report.Summary(loaded))
 	}
-	if failed {
+	if failed || o.strict && len(loaded.Findings) > 0 {
 		return errFailed
 	}
 	return nil
+}
+
+// knownKinds are the built-in kinds and those of the given CRDs. One that cannot be read gets a warning.
+func knownKinds(loaded *policies.Loaded) *kinds.Registry {
+	registry := kinds.Builtin()
+	for _, o := range loaded.Objects {
+		if o.Content["kind"] != crdKind {
+			continue
+		}
+		if extended, err := registry.With(o.Content); err == nil {
+			registry = extended
+		} else {
+			loaded.Findings = append(loaded.Findings, policies.Finding{Position: o.Position, Severity: policies.Warning, Type: field.ErrorTypeInvalid, Message: err.Error()})
+		}
+	}
+	return registry
+}
+
+func sortFindings(findings []policies.Finding, sources []policies.Source) {
+	rank := map[string]int{}
+	for i, source := range sources {
+		rank[source.Name] = i
+	}
+	slices.SortStableFunc(findings, func(a, b policies.Finding) int {
+		return cmp.Or(rank[a.File]-rank[b.File], a.Line-b.Line, a.Column-b.Column)
+	})
 }
 
 func readOld(paths []string, stdin io.Reader) (*policies.Old, error) {

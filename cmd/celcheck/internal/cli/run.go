@@ -22,10 +22,16 @@ var errFailed = errors.New("the check failed")
 // Run runs celcheck and returns its exit code.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := checkCommand()
+	root.AddCommand(evalCommand())
+	root.AddCommand(testCommand())
+	root.AddCommand(initCommand())
 	root.AddCommand(auditCommand())
 	root.AddCommand(diffCommand())
 	root.AddCommand(bundleCommand())
 	root.AddCommand(importCommand())
+	root.AddCommand(libraryCommand())
+	root.AddCommand(statusCommand())
+	root.Version = report.Version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(append([]string{}, args...)) // cobra would take nil for os.Args
 	root.SetIn(stdin)

@@ -54,7 +54,7 @@ func TestRun(t *testing.T) {
 		{args: "--old - -", code: 2, stderr: "celcheck: standard input cannot hold both the old and the new objects\n"},
 		{args: "empty.yaml", code: 2, stderr: "celcheck: nothing to check: found no policy, binding or webhook configuration\n"},
 		{args: "gone\x1b.yaml", code: 2, stderr: "celcheck: stat gone\ufffd.yaml: no such file or directory\n"},
-		{args: "-o xml good.yaml", code: 2, stderr: "celcheck: unknown output format \"xml\": use text or json\n"},
+		{args: "-o xml good.yaml", code: 2, stderr: "celcheck: invalid argument \"xml\" for \"-o, --output\" flag: use one of text, json, sarif\n"},
 		{args: "--nope", code: 2, stderr: "celcheck: unknown flag: --nope\n"},
 		{args: "", code: 2, stderr: "celcheck: name a file, a folder, or - for standard input; see celcheck --help\n"},
 	} {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fatih/color"
 	"golang.org/x/text/width"
 
 	"github.com/celgate/celgate/policies"
@@ -15,10 +16,12 @@ import (
 // excerptReach is how many characters of a line are shown on each side of the caret. A line can be a whole file.
 const excerptReach = 100
 
+var severityColors = map[policies.Severity]*color.Color{policies.Error: Bad, policies.Warning: Doubtful}
+
 func writeText(out io.Writer, findings []policies.Finding) error {
 	buffered := bufio.NewWriter(out)
 	for _, f := range findings {
-		fmt.Fprintln(buffered, Printable(f.String()))
+		fmt.Fprintln(buffered, severityColors[f.Severity].Sprint(Printable(f.String())))
 		if strings.TrimSpace(f.SourceLine) == "" {
 			continue
 		}

@@ -51,19 +51,16 @@ func stored(kind *kinds.Kind, decoded, manifest object) object {
 
 // updated keeps from the old object what an update cannot change.
 func updated(kind *kinds.Kind, o, old object, subresource string) object {
-	asNew := created(kind, o)
-	// A status that creation resets can be written only through its subresource.
-	statusIsProtected := !reflect.DeepEqual(asNew["status"], o["status"]) || !kind.Custom()
 	next := o
 	if !hasUID(o) {
-		next = asNew
+		next = created(kind, o)
 	}
 	next = withMetadata(next, pick(child(old, "metadata"), "uid", "creationTimestamp", "generation", "deletionTimestamp", "deletionGracePeriodSeconds"))
 	switch {
 	case subresource == "status":
 		maps.Copy(next, pick(old, "spec"))
 		maps.Copy(next, pick(o, "status"))
-	case statusIsProtected:
+	case hasStatusSubresource(kind):
 		delete(next, "status")
 		maps.Copy(next, pick(old, "status"))
 	}
@@ -72,6 +69,11 @@ func updated(kind *kinds.Kind, o, old object, subresource string) object {
 		next = withMetadata(next, object{"generation": generation + 1})
 	}
 	return next
+}
+
+// hasStatusSubresource is true for a custom kind whose creation drops the status.
+func hasStatusSubresource(kind *kinds.Kind) bool {
+	return !kind.Custom() || kind.Created(object{"metadata": object{}, "status": object{}})["status"] == nil
 }
 
 // hasUID tells an object that a server has prepared from one that a person wrote.

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies"
 )
 
 // Result is the answer that the client would get, and how it came about.
@@ -71,4 +72,21 @@ func (r *Result) Matched() bool {
 	return slices.ContainsFunc([]*engine.Decision{r.Mutation, r.Validation}, func(d *engine.Decision) bool {
 		return d != nil && (len(d.Failures) > 0 || slices.ContainsFunc(d.Trace, ran))
 	})
+}
+
+// Decision is that of one phase, or nil.
+func (r *Result) Decision(phase policies.Phase) *engine.Decision {
+	if phase == policies.Mutating {
+		return r.Mutation
+	}
+	return r.Validation
+}
+
+// Steps are the part of the trace that is about one policy.
+func (r *Result) Steps(p *policies.Policy) []engine.Step {
+	d := r.Decision(p.Phase)
+	if d == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(d.Trace), func(step engine.Step) bool { return step.Policy != p.Name })
 }

@@ -34,6 +34,9 @@ var bodies = map[string]string{
 	"portforward": "PodPortForwardOptions", "proxy": "PodProxyOptions", "token": "TokenRequest",
 }
 
+// IsUpdateSubresource reports whether a subresource is written by updating an object, as status and scale are.
+func IsUpdateSubresource(name string) bool { return name != "" && bodies[name] == "" }
+
 var scalable = []string{"deployments", "replicasets", "replicationcontrollers", "statefulsets"}
 
 func targetOf(kind *kinds.Kind, request Request) (target, error) {

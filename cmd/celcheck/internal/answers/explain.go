@@ -1,0 +1,76 @@
+package answers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
+	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies"
+)
+
+// Explain says what each policy did, or why it did nothing. The request must have been traced with engine.Reasons.
+func Explain(r *simulate.Result, set policies.Set) (lines report.Lines) {
+	if r.Mutation == nil && r.Validation == nil {
+		return nil
+	}
+	inOrder := slices.SortedFunc(slices.Values(set.Policies), func(a, b *policies.Policy) int {
+		return cmp.Or(cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.Name, b.Name))
+	})
+	for _, p := range inOrder {
+		bound := slices.ContainsFunc(set.Bindings, func(b *policies.Binding) bool { return b.Phase == p.Phase && b.PolicyName == p.Name })
+		switch {
+		case !bound:
+			lines.Add(0, report.Faint, p.Name+": skipped: it has no binding")
+		case r.Decision(p.Phase) == nil:
+			lines.Add(0, report.Faint, p.Name+": skipped: the request was denied before validation")
+		}
+		for _, step := range r.Steps(p) {
+			lines.Nest(0, explainStep(step, p))
+		}
+	}
+	return lines
+}
+
+func explainStep(step engine.Step, p *policies.Policy) (lines report.Lines) {
+	name := named(step.Policy, step.Binding)
+	if step.Param != "" {
+		name += " with param " + step.Param
+	}
+	switch {
+	case step.Skipped != "":
+		lines.Add(0, report.Faint, name+": skipped: "+step.Skipped)
+		lines.Nest(1, explainValues(step.Values))
+	case p.Phase == policies.Mutating && len(step.Applied) == 0:
+		lines.Add(0, nil, name+": matched, and changed nothing")
+	default:
+		lines.Add(0, nil, name+": matched")
+	}
+	for _, i := range step.Applied {
+		lines.Add(1, report.Good, fmt.Sprintf("mutations[%d] changed the object", i))
+	}
+	for i, check := range step.Validations {
+		heading := fmt.Sprintf("validations[%d] ", i)
+		switch {
+		case check.Passed:
+			lines.Add(1, report.Good, heading+"passed")
+		case check.Errored:
+			lines.Add(1, report.Bad, heading+"could not be evaluated")
+		default:
+			lines.Add(1, report.Bad, heading+"failed")
+		}
+		lines.Nest(2, explainValues(check.Values))
+	}
+	return lines
+}
+
+func explainValues(values []cel.Observation) (lines report.Lines) {
+	for _, v := range values {
+		lines.Add(v.Depth, nil, strings.TrimSpace(v.Expression)+" → "+v.Value)
+	}
+	return lines
+}

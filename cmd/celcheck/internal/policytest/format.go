@@ -1,0 +1,87 @@
+// Package policytest runs the tests that are kept beside policies. docs/testing.md describes their format.
+package policytest
+
+import (
+	"encoding/json"
+
+	kjson "sigs.k8s.io/json"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/yamldoc"
+)
+
+type object = map[string]any
+
+// test is a document of kind PolicyTest.
+type test struct {
+	name        string
+	position    policies.Position
+	policyPaths []string
+	cases       []*testCase
+}
+
+// testCase has the keys of its test's base, unless it gives them itself.
+type testCase struct {
+	Name string `json:"name"`
+
+	// An object is inline, or the name of a file. A patch is a merge patch, or a list of JSON patch operations.
+	Object    any `json:"object"`
+	Patch     any `json:"patch"`
+	OldObject any `json:"oldObject"`
+	OldPatch  any `json:"oldPatch"`
+
+	Operation   string            `json:"operation"`
+	Subresource string            `json:"subresource"`
+	User        string            `json:"user"`
+	Groups      oneOrMore[string] `json:"groups"`
+	// Namespace is a name, or the metadata of a Namespace.
+	Namespace  any                   `json:"namespace"`
+	Params     oneOrMore[any]        `json:"params"`
+	Authorizer oneOrMore[permission] `json:"authorizer"`
+
+	Expect  simulate.Outcome  `json:"expect"`
+	By      string            `json:"by"`
+	Message oneOrMore[string] `json:"message"`
+	Changes any               `json:"changes"`
+	Result  any               `json:"result"`
+
+	position policies.Position
+	file     *file
+	// node is where the case is written, within the document at documentOffset.
+	node           *yamldoc.Node
+	documentOffset int
+}
+
+// The outcomes that only a test tells apart.
+const (
+	unmatched simulate.Outcome = "unmatched"
+	errored   simulate.Outcome = "error"
+)
+
+var expectations = []simulate.Outcome{
+	simulate.Allowed, simulate.Denied, simulate.Warned, simulate.Audited, simulate.Observed, simulate.Patched, unmatched, errored,
+}
+
+// oneOrMore is a list whose brackets may be left out around a single item.
+type oneOrMore[T any] []T
+
+func (l *oneOrMore[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' && string(data) != "null" {
+		data = []byte("[" + string(data) + "]")
+	}
+	return decodeStrictly(json.RawMessage(data), (*[]T)(l))
+}
+
+// decodeStrictly refuses unknown fields, and keeps whole numbers as int64, as in unstructured objects.
+func decodeStrictly(value, into any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	unknown, err := kjson.UnmarshalStrict(data, into)
+	if err == nil && len(unknown) > 0 {
+		return unknown[0]
+	}
+	return err
+}

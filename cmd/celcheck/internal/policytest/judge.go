@@ -1,0 +1,96 @@
+package policytest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/engine"
+)
+
+// outcomeOf tells an error from a denial, and no match from an admission: either would let a broken policy pass its test.
+func outcomeOf(r *simulate.Result) simulate.Outcome {
+	switch {
+	case r.Refusal() != "" || slices.ContainsFunc(r.Failures(), func(f engine.Failure) bool { return f.Errored }):
+		return errored
+	case !r.Matched():
+		return unmatched
+	}
+	return r.Outcome()
+}
+
+// judge says how a result differs from the case's expect, by and message. It returns "" when it does not.
+func (c *testCase) judge(r *simulate.Result) string {
+	switch got := outcomeOf(r); {
+	case got == unmatched && c.Expect != unmatched:
+		return fmt.Sprintf("expected %s, but no policy matched", c.Expect)
+	case got != c.Expect:
+		return fmt.Sprintf("expected %s, got %s", c.Expect, got)
+	}
+	messages := c.messages(r)
+	if c.By != "" && len(messages) == 0 {
+		return fmt.Sprintf("expected %s by %s", c.Expect, c.By)
+	}
+	for _, want := range c.Message {
+		if !slices.ContainsFunc(messages, func(message string) bool { return strings.Contains(message, want) }) {
+			return fmt.Sprintf("expected a message with %q", want)
+		}
+	}
+	return ""
+}
+
+// messages has an entry for each failure or change that the case expects.
+func (c *testCase) messages(r *simulate.Result) (messages []string) {
+	add := func(policy, message string) {
+		if c.By == "" || c.By == policy {
+			messages = append(messages, message)
+		}
+	}
+	add("", r.Refusal())
+	for _, f := range r.Failures() {
+		if f.Errored && c.Expect == errored || simulate.OutcomeOf(f) == c.Expect {
+			add(f.Policy, f.Message)
+		}
+	}
+	for _, change := range r.Changes() {
+		if c.Expect == simulate.Patched && !change.Observed || c.Expect == simulate.Observed && change.Observed {
+			add(change.Policy, "")
+		}
+	}
+	return messages
+}
+
+// expectedObject is what the case's changes or result stand for, once they have the server's defaults.
+func (c *testCase) expectedObject(ctx context.Context, r *simulate.Result, world engine.World) (object, error) {
+	want, isInline := c.Result.(object)
+	if c.Result != nil && !isInline {
+		return nil, fmt.Errorf("result must be a mapping, not %v", c.Result)
+	}
+	var err error
+	if c.Changes != nil {
+		if want, err = applyPatch(r.Submitted, c.Changes); err != nil {
+			return nil, err
+		}
+	}
+	got := unstructured.Unstructured{Object: r.Object}
+	kind, err := world.Kinds.Kind(ctx, got.GroupVersionKind())
+	if kind == nil {
+		return want, err
+	}
+	want, unknown, err := kind.Decode(want)
+	if err != nil {
+		return nil, err
+	}
+	if len(unknown) > 0 {
+		return nil, fmt.Errorf("unknown field %q", unknown[0])
+	}
+	placed := (&unstructured.Unstructured{Object: want}).DeepCopy()
+	if placed.GetNamespace() == "" {
+		placed.SetNamespace(got.GetNamespace())
+	}
+	return placed.Object, nil
+}

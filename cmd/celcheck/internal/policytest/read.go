@@ -1,0 +1,180 @@
+package policytest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/yamldoc"
+)
+
+// file is a file that may hold tests.
+type file struct {
+	name, text string
+	// edits are what --update will change.
+	edits []edit
+}
+
+func (f *file) position(offset int) policies.Position {
+	before := f.text[:offset]
+	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
+	return policies.Position{File: f.name, Line: strings.Count(before, "\n") + 1, Column: column}
+}
+
+// beside resolves a path that the file names.
+func (f *file) beside(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(f.name), path)
+}
+
+// defaultPolicies is NAME.yaml for NAME.test.yaml if there is one, and otherwise the test's folder.
+func (f *file) defaultPolicies() string {
+	extension := filepath.Ext(f.name)
+	if stem, named := strings.CutSuffix(f.name, ".test"+extension); named {
+		if _, err := os.Stat(stem + extension); err == nil {
+			return stem + extension
+		}
+	}
+	return filepath.Dir(f.name)
+}
+
+// readTests finds the tests of a file that is known to parse.
+func (f *file) readTests() (tests []*test, err error) {
+	var problems []error
+	for _, document := range yamldoc.Split(f.text) {
+		root, _, _ := yamldoc.Parse(document.Text)
+		if root == nil || root.GetString("kind") != inputs.TestKind {
+			continue
+		}
+		r := reader{file: f, documentOffset: document.Offset}
+		tests = append(tests, r.test(root))
+		problems = append(problems, r.problems...)
+	}
+	return tests, errors.Join(problems...)
+}
+
+// reader reads one document, and collects all that is wrong with it.
+type reader struct {
+	file           *file
+	documentOffset int
+	problems       []error
+}
+
+func (r *reader) position(offset int) policies.Position {
+	return r.file.position(r.documentOffset + offset)
+}
+
+func (r *reader) refuse(offset int, format string, args ...any) {
+	r.problems = append(r.problems, fmt.Errorf("%s: %s", r.position(offset), fmt.Sprintf(format, args...)))
+}
+
+func (r *reader) refuseKey(f yamldoc.Field, known []string) {
+	if meant := policies.Closest(f.Key, known); meant != "" {
+		r.refuse(f.Offset, "unknown field %q; did you mean %q?", f.Key, meant)
+	} else {
+		r.refuse(f.Offset, "unknown field %q; the fields are %s", f.Key, strings.Join(known, ", "))
+	}
+}
+
+var testKeys = []string{"apiVersion", "kind", "metadata", "policies", "base", "cases"}
+
+func (r *reader) test(root *yamldoc.Node) *test {
+	t := &test{name: root.GetString("metadata", "name"), position: r.position(root.Offset)}
+	for _, f := range root.Fields {
+		if !slices.Contains(testKeys, f.Key) {
+			r.refuseKey(f, testKeys)
+		}
+	}
+	if root.GetString("apiVersion") != inputs.TestAPIVersion {
+		r.refuse(root.Offset, "the apiVersion of a test is %s", inputs.TestAPIVersion)
+	}
+	if t.name == "" {
+		r.refuse(root.Offset, "a test needs metadata.name")
+	}
+	t.policyPaths = r.policyPaths(root.Get("policies"))
+
+	var base testCase
+	if node := root.Get("base"); node != nil {
+		r.fill(&base, node)
+	}
+	cases := root.Get("cases")
+	if cases == nil || len(cases.Items) == 0 {
+		r.refuse(root.Offset, "a test needs a list of cases")
+		return t
+	}
+	for _, node := range cases.Items {
+		t.cases = append(t.cases, r.testCase(base, node))
+	}
+	return t
+}
+
+func (r *reader) policyPaths(node *yamldoc.Node) []string {
+	if node == nil {
+		return []string{r.file.defaultPolicies()}
+	}
+	var paths oneOrMore[string]
+	if decodeStrictly(node.Value(), &paths) != nil {
+		r.refuse(node.Offset, "policies must be a path or a list of paths")
+	}
+	for i, path := range paths {
+		paths[i] = r.file.beside(path)
+	}
+	return paths
+}
+
+func (r *reader) testCase(c testCase, node *yamldoc.Node) *testCase {
+	c.position, c.file, c.node, c.documentOffset = r.position(node.Offset), r.file, node, r.documentOffset
+	earlier := len(r.problems)
+	switch r.fill(&c, node); {
+	case len(r.problems) > earlier:
+	case c.Name == "":
+		r.refuse(node.Offset, "a case needs a name")
+	case c.Object == nil:
+		r.refuse(node.Offset, "a case needs an object, its own or that of base")
+	case !slices.Contains(expectations, c.Expect):
+		r.refuse(node.Offset, "expect must be one of %s, not %q", expectations, c.Expect)
+	case c.Changes != nil && c.Result != nil:
+		r.refuse(node.Offset, "give changes or result, not both")
+	}
+	return &c
+}
+
+// caseKeys are in the order of testCase's fields.
+var caseKeys = func() (keys []string) {
+	for field := range reflect.TypeFor[testCase]().Fields() {
+		if field.IsExported() {
+			keys = append(keys, field.Tag.Get("json"))
+		}
+	}
+	return keys
+}()
+
+// fill replaces each field of c that node gives. It decodes them one by one, so that an error has its line.
+func (r *reader) fill(c *testCase, node *yamldoc.Node) {
+	if node.Kind != yamldoc.Mapping {
+		r.refuse(node.Offset, "expected a mapping, with keys such as object and expect")
+	}
+	for _, f := range node.Fields {
+		index := slices.Index(caseKeys, f.Key)
+		if index < 0 {
+			r.refuseKey(f, caseKeys)
+			continue
+		}
+		field := reflect.ValueOf(c).Elem().Field(index)
+		field.SetZero()
+		if err := decodeStrictly(f.Value.Value(), field.Addr().Interface()); err != nil {
+			r.refuse(f.Offset, "%s: %s", f.Key, plainly.Replace(err.Error()))
+		}
+	}
+}
+
+var plainly = strings.NewReplacer("json: cannot unmarshal", "found", " into Go value of type", ", expected", " into Go struct field", " in", "simulate.Outcome", "string", "policytest.", "")
