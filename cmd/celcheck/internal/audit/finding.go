@@ -13,12 +13,8 @@ import (
 type Outcome string
 
 const (
-	// An audit's outcomes. Existing is a violation that an update may keep.
-	Denied   Outcome = "denied"
-	Observed Outcome = "observed"
+	// An audit's outcomes, beside those of simulate.OutcomeOf. Existing is a violation that an update may keep.
 	Existing Outcome = "existing"
-	Warned   Outcome = "warned"
-	Audited  Outcome = "audited"
 	Ignored  Outcome = "error ignored"
 	Excused  Outcome = "excused"
 

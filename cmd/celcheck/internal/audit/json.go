@@ -20,10 +20,11 @@ func (j *jsonFormat) finding(out io.Writer, f Finding) {
 	fmt.Fprintf(out, "%s\n  %s", before, encoded)
 }
 
-func (j *jsonFormat) end(out io.Writer, s *summary) {
+func (j *jsonFormat) end(out io.Writer, s *summary) error {
 	if !j.started {
 		fmt.Fprint(out, jsonOpening)
 	}
-	encoded, _ := json.MarshalIndent(s, "", "  ")
+	encoded, err := json.MarshalIndent(s, "", "  ")
 	fmt.Fprintf(out, "\n], \"summary\": %s}\n", encoded)
+	return err
 }

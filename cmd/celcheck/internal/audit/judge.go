@@ -70,19 +70,14 @@ func (s *side) violations(result *simulate.Result) (findings []Finding) {
 }
 
 func outcomeOf(f engine.Failure) Outcome {
-	switch {
-	case f.Deny:
-		return Denied
-	case f.Observed:
-		return Observed
+	switch effect := simulate.OutcomeOf(f); {
 	case f.Existing:
 		return Existing
-	case f.Warn:
-		return Warned
-	case f.Audit:
-		return Audited
+	case effect == simulate.Allowed:
+		return Ignored
+	default:
+		return Outcome(effect)
 	}
-	return Ignored
 }
 
 func compare(oldSide, newSide *side, before, after *simulate.Result) []Finding {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -28,7 +27,7 @@ type Report struct {
 // format is one way to write a report. Errors in writing come out when the buffer is flushed.
 type format interface {
 	finding(out io.Writer, f Finding)
-	end(out io.Writer, s *summary)
+	end(out io.Writer, s *summary) error
 }
 
 type summary struct {
@@ -49,26 +48,21 @@ type summary struct {
 type tally map[string]map[Outcome]int
 
 var formats = map[string]func() format{
-	"text": func() format { return &textFormat{} },
-	"json": func() format { return &jsonFormat{} },
+	"text":  func() format { return &textFormat{} },
+	"json":  func() format { return &jsonFormat{} },
+	"junit": func() format { return &junitFormat{map[string]*junitCase{}} },
+	"sarif": func() format { return &sarifFormat{} },
 }
 
-// Formats are the names that NewReport takes.
-var Formats = slices.Sorted(maps.Keys(formats))
-
-// NewReport shows its progress on terminal, which may be io.Discard.
-func NewReport(formatName string, out, terminal io.Writer) (*Report, error) {
-	newFormat, known := formats[formatName]
-	if !known {
-		return nil, fmt.Errorf("unknown output format %q: use one of %s", formatName, strings.Join(Formats, ", "))
-	}
+// NewReport writes text, json, junit or sarif to out. It shows its progress on terminal, which may be io.Discard.
+func NewReport(formatName string, out, terminal io.Writer) *Report {
 	return &Report{
 		out:    bufio.NewWriter(out),
-		format: newFormat(),
+		format: formats[formatName](),
 		progress: progressbar.NewOptions(-1, progressbar.OptionSetWriter(terminal), progressbar.OptionShowCount(),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0)),
 		summary: summary{ByPolicy: tally{}, ByNamespace: tally{}, NotListed: map[string]string{}, NotApplied: []string{}, applied: map[string]bool{}},
-	}, nil
+	}
 }
 
 // add takes all that was found about one object, or why nothing could be.
@@ -131,8 +125,7 @@ func (r *Report) Close() (failed bool, err error) {
 	s := &r.summary
 	slices.Sort(s.NotApplied)
 	_ = r.progress.Clear()
-	r.format.end(r.out, s)
-	errs := []error{r.out.Flush()}
+	errs := []error{r.format.end(r.out, s), r.out.Flush()}
 	for _, resource := range slices.Sorted(maps.Keys(s.NotListed)) {
 		errs = append(errs, fmt.Errorf("could not list %s: %s", resource, s.NotListed[resource]))
 	}

@@ -20,7 +20,7 @@ func oneLine(f Finding) string {
 	return report.Printable(strings.Join(strings.Fields(f.String()), " "))
 }
 
-func (textFormat) end(out io.Writer, s *summary) {
+func (textFormat) end(out io.Writer, s *summary) error {
 	if len(s.ByPolicy) > 0 {
 		fmt.Fprintln(out)
 		s.ByPolicy.write(out, "POLICY")
@@ -29,7 +29,8 @@ func (textFormat) end(out io.Writer, s *summary) {
 	if len(s.NotApplied) > 0 {
 		fmt.Fprintln(out, "not applied, for lack of a binding or of a stored kind that they match:", strings.Join(s.NotApplied, ", "))
 	}
-	fmt.Fprintln(out, "objects checked:", s.Objects)
+	_, err := fmt.Fprintln(out, "objects checked:", s.Objects)
+	return err
 }
 
 // write makes a table with a column for each outcome that occurred.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
 	"github.com/celgate/celgate/cmd/celcheck/internal/names"
 	"github.com/celgate/celgate/cmd/celcheck/internal/yamlout"
 	"github.com/celgate/celgate/policies"
@@ -58,7 +59,7 @@ func New(sources []policies.Source, namespace string) (Bundle, error) {
 	}
 	var b Bundle
 	for _, d := range documents {
-		if _, packed := prefixes[d.GroupVersionKind().GroupKind()]; !packed {
+		if _, packed := prefixes[d.GroupVersionKind().GroupKind()]; !packed && !inputs.IsTest(policies.Object{Content: d.Object}) {
 			b.Notes = append(b.Notes, fmt.Sprintf("left out %s %q: if the policies need it, apply it as it is", d.GetKind(), d.GetName()))
 		}
 	}

@@ -76,7 +76,7 @@ func TestTextIsKept(t *testing.T) {
 
 func TestGrouping(t *testing.T) {
 	param := "apiVersion: v1\nkind: Secret\nmetadata: {name: limits}\nstringData: {a: hidden}\n"
-	b, got := pack(t, binding("a", "small")+binding("b", "elsewhere"), param+"---\n"+policy)
+	b, got := pack(t, binding("a", "small")+binding("b", "elsewhere"), param+"---\n"+policy, "{apiVersion: celgate.dev/v1alpha1, kind: PolicyTest, metadata: {name: t}}")
 	want := map[string]string{
 		"validating-small/policy.yaml":        policy,
 		"validating-small/binding-a.yaml":     binding("a", "small"),

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
+	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
 )
 
 type auditOptions struct {
@@ -29,13 +30,13 @@ The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 wh
 			return o.run(command, func(report *audit.Report) error { return o.audit(command, report) })
 		},
 	}
-	o.addFlags(command, "audit only this `namespace` (default all, and cluster-scoped objects)")
+	o.addFlags(command, "audit only this `namespace` (default all, and cluster-scoped objects)", "json", "junit")
 	command.Flags().StringArrayVarP(&o.policyPaths, "policies", "p", nil, "use the policies in this `path`, not the cluster's (repeatable)")
 	return command
 }
 
 func (o *auditOptions) audit(command *cobra.Command, report *audit.Report) error {
-	files, err := o.load(command, o.policyPaths...)
+	files, err := inputs.LoadPolicies(o.policyPaths, command.InOrStdin())
 	if err != nil {
 		return err
 	}

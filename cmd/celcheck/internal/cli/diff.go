@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
+	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
 	"github.com/celgate/celgate/engine"
-	"github.com/celgate/celgate/policies"
 )
 
 type diffOptions struct {
@@ -33,7 +33,7 @@ The exit code is 0 when no answer changes, 1 when one does, and 2 when the compa
 			return o.run(command, func(report *audit.Report) error { return o.diff(command, paths, report) })
 		},
 	}
-	o.addFlags(command, "with --cluster, compare only in this `namespace`; else the namespace of manifests that name none")
+	o.addFlags(command, "with --cluster, compare only in this `namespace`; else the namespace of manifests that name none", "json", "junit", "sarif")
 	command.Flags().BoolVar(&o.inCluster, "cluster", false, "compare on the objects that the cluster stores")
 	return command
 }
@@ -45,6 +45,8 @@ func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit
 	var before audit.Admission
 	var err error
 	switch {
+	case o.inCluster && o.output.name == "sarif":
+		return errors.New("SARIF marks lines of files, and a cluster's objects have none: use json or junit")
 	case o.inCluster && len(paths) == 1:
 		before.Set, before.World, err = o.cluster.Load(command.Context(), nil)
 	case o.inCluster && len(paths) == 2, !o.inCluster && len(paths) > 2:
@@ -74,7 +76,7 @@ func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit
 }
 
 func (o *diffOptions) admission(command *cobra.Command, path string) (audit.Admission, error) {
-	files, err := o.load(command, path)
+	files, err := inputs.LoadPolicies([]string{path}, command.InOrStdin())
 	if err != nil {
 		return audit.Admission{}, err
 	}
@@ -88,12 +90,8 @@ func (o *diffOptions) admission(command *cobra.Command, path string) (audit.Admi
 }
 
 func (o *diffOptions) diffFiles(command *cobra.Command, before, after audit.Admission, paths []string, report *audit.Report) error {
-	sources, err := policies.ReadPaths(paths, command.InOrStdin())
+	objects, err := inputs.ReadManifests(paths, command.InOrStdin())
 	if err != nil {
-		return err
-	}
-	objects, findings := policies.ReadObjects(sources)
-	if err := (&policies.Loaded{Findings: findings}).Err(); err != nil {
 		return err
 	}
 	if !command.Flags().Changed("operation") {

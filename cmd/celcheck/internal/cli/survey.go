@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,43 +13,39 @@ import (
 	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
 	"github.com/celgate/celgate/cmd/celcheck/internal/live"
 	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
-	"github.com/celgate/celgate/policies"
 )
+
+var storedOperations = []string{"CREATE", "UPDATE", "DELETE"}
 
 // survey is what audit and diff share: both judge many objects as one kind of request.
 type survey struct {
 	cluster *live.Flags
 	request simulate.Request
-	output  string
+	output  *format
 }
 
-func (s *survey) addFlags(command *cobra.Command, namespaceUsage string) {
+func (s *survey) addFlags(command *cobra.Command, namespaceUsage string, formats ...string) {
 	flags := command.Flags()
 	s.cluster = live.AddFlags(flags)
-	flags.StringVarP(&s.output, "output", "o", "text", "`format` of the report: "+strings.Join(audit.Formats, ", "))
+	s.output = addFormatFlag(command, formats...)
 	flags.StringVarP(&s.request.Namespace, "namespace", "n", "", namespaceUsage)
 	flags.StringVar(&s.request.Operation, "operation", "CREATE", "judge each object under this `operation`: CREATE, UPDATE (one that changes nothing) or DELETE")
 	flags.StringVar(&s.request.User.Username, "user", simulate.DefaultUser, "`name` of the user that policies see")
 	flags.StringArrayVar(&s.request.User.Groups, "group", nil, "`name` of a group of that user (repeatable)")
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(audit.Formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	completeFlag(command, "operation", storedOperations)
 }
 
 // run has judge fill a report, and turns that into an exit code.
 func (s *survey) run(command *cobra.Command, judge func(*audit.Report) error) error {
 	s.cluster.Warnings = command.ErrOrStderr()
-	switch s.request.Operation = strings.ToUpper(s.request.Operation); s.request.Operation {
-	case "CREATE", "UPDATE", "DELETE":
-	default:
+	if s.request.Operation = strings.ToUpper(s.request.Operation); !slices.Contains(storedOperations, s.request.Operation) {
 		return fmt.Errorf("unknown operation %q: use CREATE, UPDATE or DELETE", s.request.Operation)
 	}
 	terminal := io.Discard
 	if file, ok := command.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		terminal = file
 	}
-	report, err := audit.NewReport(s.output, command.OutOrStdout(), terminal)
-	if err != nil {
-		return err
-	}
+	report := audit.NewReport(s.output.name, command.OutOrStdout(), terminal)
 	if err := judge(report); err != nil {
 		return err
 	}
@@ -65,13 +62,4 @@ func (s *survey) stored(report *audit.Report) (*audit.Cluster, error) {
 		Clients: clients, Namespace: s.request.Namespace, Exempt: s.cluster.Namespace,
 		Request: s.request, LookupError: s.cluster.LookupError, Report: report,
 	}, err
-}
-
-func (*survey) load(command *cobra.Command, paths ...string) (*policies.Loaded, error) {
-	sources, err := policies.ReadPaths(paths, command.InOrStdin())
-	if err != nil {
-		return nil, err
-	}
-	loaded := new(policies.Loader).Load(sources)
-	return loaded, loaded.Err()
 }
