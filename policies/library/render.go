@@ -1,0 +1,103 @@
+package library
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Site is what differs from one cluster to the next. The zero value leaves the files as they are.
+type Site struct {
+	// Namespace holds the params.
+	Namespace string
+	// Action is Deny, Warn or Audit.
+	Action string
+	// Exempt are the namespaces that the bindings leave out, beside kube-system.
+	Exempt []string
+	// Params replace the defaults, by policy and then by key.
+	Params map[string]map[string]string
+}
+
+// Rendered is YAML documents, each of which starts with a separator.
+type Rendered struct {
+	// Params are ConfigMaps. Apply them first, since a validating policy refuses requests without its own.
+	Params string
+	// Policies are the policies and their bindings.
+	Policies string
+}
+
+// Render fits entries to a site. It edits their text, so that the comments stay.
+// The chart's templates/library.yaml makes the same edits.
+func Render(entries []Entry, site Site) (Rendered, error) {
+	site.Namespace, site.Action = cmp.Or(site.Namespace, "celgate-system"), cmp.Or(site.Action, "Deny")
+	if err := errors.Join(site.check(), site.checkParams(entries)); err != nil {
+		return Rendered{}, err
+	}
+	exempt := "kube-system"
+	for _, namespace := range site.Exempt {
+		exempt += ", " + strconv.Quote(namespace)
+	}
+	fit := strings.NewReplacer(
+		"namespace: celgate-system", "namespace: "+strconv.Quote(site.Namespace),
+		"validationActions: [Deny]", "validationActions: ["+site.Action+"]",
+		"values: [kube-system]", "values: ["+exempt+"]",
+	)
+	var rendered Rendered
+	for _, entry := range entries {
+		rendered.Policies += separator + fit.Replace(entry.policyText)
+		if entry.paramsText != "" {
+			rendered.Params += separator + withValues(fit.Replace(entry.paramsText), site.Params[entry.Name])
+		}
+	}
+	return rendered, nil
+}
+
+func withValues(configMap string, values map[string]string) string {
+	head, data, _ := strings.Cut(configMap, "\ndata:\n")
+	for key, value := range values {
+		line := regexp.MustCompile(`(?m)^  ` + regexp.QuoteMeta(key) + `: .*$`)
+		data = line.ReplaceAllLiteralString(data, "  "+key+": "+strconv.Quote(value))
+	}
+	return head + "\ndata:\n" + data
+}
+
+func (s Site) check() error {
+	if !slices.Contains([]string{"Deny", "Warn", "Audit"}, s.Action) {
+		return fmt.Errorf("the action is %q, and must be Deny, Warn or Audit", s.Action)
+	}
+	for _, namespace := range append([]string{s.Namespace}, s.Exempt...) {
+		if validation.IsDNS1123Label(namespace) != nil {
+			return fmt.Errorf("%q cannot be the name of a namespace", namespace)
+		}
+	}
+	return nil
+}
+
+func (s Site) checkParams(entries []Entry) error {
+	var known []string
+	var faults []error
+	for _, entry := range entries {
+		for _, key := range slices.Sorted(maps.Keys(entry.Params)) {
+			known = append(known, entry.Name+"."+key)
+			value, given := s.Params[entry.Name][key]
+			if value == "" && (given || entry.Params[key] == "") {
+				faults = append(faults, fmt.Errorf("the param %s.%s needs a value", entry.Name, key))
+			}
+		}
+	}
+	for _, policy := range slices.Sorted(maps.Keys(s.Params)) {
+		for _, key := range slices.Sorted(maps.Keys(s.Params[policy])) {
+			if name := policy + "." + key; !slices.Contains(known, name) {
+				faults = append(faults, fmt.Errorf("the chosen policies have no param %s%s", name, suggest(name, known)))
+			}
+		}
+	}
+	return errors.Join(faults...)
+}

@@ -1,0 +1,44 @@
+# A HostProcess container has privileged access to a Windows node.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: baseline-host-process
+  annotations:
+    kubernetes.io/description: No Windows HostProcess containers
+    celgate.dev/pod-templates: "true"
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE, UPDATE]
+      resources: [pods, pods/ephemeralcontainers]
+  matchConditions:
+  # An update that leaves the spec alone, such as the removal of a finalizer, is not judged.
+  - name: spec-is-new
+    expression: oldObject == null || object.spec != oldObject.spec
+  variables:
+  - name: containers
+    expression: >-
+      object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])
+  - name: offenders
+    expression: >-
+      (object.spec.?securityContext.?windowsOptions.?hostProcess.orValue(false) ? ['the Pod'] : []) +
+      variables.containers
+      .filter(c, c.?securityContext.?windowsOptions.?hostProcess.orValue(false))
+      .map(c, 'container ' + c.name)
+  validations:
+  - expression: size(variables.offenders) == 0
+    messageExpression: "variables.offenders.join(', ') + ': remove securityContext.windowsOptions.hostProcess'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: baseline-host-process
+spec:
+  policyName: baseline-host-process
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
