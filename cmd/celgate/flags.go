@@ -9,11 +9,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/server"
 	"github.com/celgate/celgate/server/certificate"
 	"github.com/celgate/celgate/server/registration"
@@ -26,18 +28,25 @@ var defaultFailOpenNamespaces = []string{
 	"karpenter", "cluster-autoscaler",
 }
 
+// minCertificateLifetime leaves time for a new authority to be registered before the old certificate ends.
+const minCertificateLifetime = 15 * time.Second
+
 type options struct {
-	policies          []string
-	listen, opsListen string
-	logLevel          string
-	kubeconfig        string
-	certificate       certificate.Files
-	registration      registration.Options
-	clients           server.Clients
+	policies                           []string
+	listen, opsListen                  string
+	logLevel                           string
+	kubeconfig                         string
+	certificate                        certificate.Files
+	registration                       registration.Options
+	settings                           engine.Settings
+	podName                            string
+	certificateLifetime, shutdownDelay time.Duration
+	clients                            server.Clients
 }
 
 func newCommand(run func(context.Context, options) error) *cobra.Command {
 	var o options
+	var provenance bool
 	command := &cobra.Command{
 		Use:   "celgate [--policies PATH...]",
 		Short: "An admission webhook that runs Kubernetes' CEL policies",
@@ -61,6 +70,8 @@ Every flag can be set by a variable: --ops-listen is CELGATE_OPS_LISTEN.`,
 				return err
 			}
 			o.certificate.CA = cmp.Or(o.certificate.CA, o.certificate.Chain)
+			o.registration.Owner = cmp.Or(o.registration.Owner, o.registration.Name)
+			o.settings.NoProvenance = !provenance
 			return run(command.Context(), o)
 		},
 	}
@@ -72,9 +83,15 @@ Every flag can be set by a variable: --ops-listen is CELGATE_OPS_LISTEN.`,
 	flags.StringVar(&o.certificate.Chain, "tls-cert-file", "", "certificate chain to serve, reloaded on change (default: make one)")
 	flags.StringVar(&o.certificate.Key, "tls-key-file", "", "private key of --tls-cert-file")
 	flags.StringVar(&o.certificate.CA, "tls-ca-file", "", "authorities to register for --tls-cert-file (default: that file)")
+	flags.DurationVar(&o.certificateLifetime, "certificate-lifetime", 365*24*time.Hour, "of the certificate and authority that celgate makes; both are replaced after two thirds of it")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to serve on after SIGTERM has failed /readyz")
+	flags.BoolVar(&o.settings.Observe, "observe", false, "log and count what would be denied or patched, and do neither")
+	flags.BoolVar(&provenance, "provenance", true, "record mutations in the annotation celgate.dev/patches")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the Pod's service account)")
 	flags.StringVar(&o.registration.Namespace, "namespace", "celgate-system", "celgate's own namespace, which holds the policy ConfigMaps")
 	flags.StringVar(&o.registration.Name, "name", "celgate", "name of the Service and the webhook configurations; the Secret is NAME-tls")
+	flags.StringVar(&o.registration.Owner, "owner-cluster-role", "", "ClusterRole that owns the webhook configurations, if it exists (default: --name)")
+	flags.StringVar(&o.podName, "pod-name", "", "this replica's name, which no other may have (default: HOSTNAME-PORT)")
 	flags.StringVar(&o.registration.URL, "url", "", "register this https://HOST:PORT instead of the Service")
 	flags.StringSliceVar(&o.registration.FailOpenNamespaces, "fail-open-namespaces", defaultFailOpenNamespaces, "namespaces that are not blocked while celgate is down")
 	addClientFlags(flags, &o.clients)
@@ -107,6 +124,12 @@ func (o options) validate() error {
 		if faults := validation.IsDNS1123Label(name); len(faults) > 0 {
 			return fmt.Errorf("%q cannot name a namespace or a Service: %s", name, faults[0])
 		}
+	}
+	if faults := validation.IsDNS1123Subdomain(o.podName); o.podName != "" && len(faults) > 0 {
+		return fmt.Errorf("--pod-name: %s", faults[0])
+	}
+	if o.certificateLifetime < minCertificateLifetime {
+		return fmt.Errorf("--certificate-lifetime must be at least %s", minCertificateLifetime)
 	}
 	_, err := o.host()
 	return errors.Join(err, validateClients(o.clients))

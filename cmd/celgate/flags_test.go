@@ -33,6 +33,8 @@ func TestFlagsWinOverVariables(t *testing.T) {
 
 func TestRefusesFlagsThatCannotWork(t *testing.T) {
 	for arguments, want := range map[string]string{
+		"--pod-name Not_A_Name":             "--pod-name",
+		"--certificate-lifetime 1s":         "at least 15s",
 		"stray":                             "paths follow --policies",
 		"--tls-cert-file a":                 "needs both",
 		"--policies a --kubeconfig b":       "uses no cluster",

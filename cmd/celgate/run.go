@@ -5,31 +5,28 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"time"
 
 	"github.com/go-logr/zapr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"github.com/celgate/celgate/server"
 	"github.com/celgate/celgate/server/certificate"
-	"github.com/celgate/celgate/server/cluster"
 	"github.com/celgate/celgate/server/reload"
 )
-
-const secretTimeout = 30 * time.Second
 
 // process is the parts that both modes fill.
 type process struct {
 	options
-	log    *zap.Logger
-	live   *server.Live
-	holder *certificate.Holder
+	log      *zap.Logger
+	live     *server.Live
+	holder   *certificate.Holder
+	registry *prometheus.Registry
+	// cluster is nil with --policies.
+	cluster *reload.Cluster
 }
 
 func run(ctx context.Context, o options) error {
@@ -54,25 +51,37 @@ func run(ctx context.Context, o options) error {
 	// The watches outlive the signal, as requests that are draining still read them.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
-	p := process{o, log, server.NewLive(), &certificate.Holder{}}
-	start := p.startOnCluster
+	p := &process{options: o, log: log, live: server.NewLive(), holder: &certificate.Holder{}, registry: prometheus.NewRegistry()}
 	if len(o.policies) > 0 {
-		start = p.startOnFiles
+		err = p.startOnFiles(watching)
+	} else {
+		err = p.startOnCluster(watching, admission.Addr().(*net.TCPAddr).Port)
 	}
-	if err := start(watching); err != nil {
+	if err != nil {
 		return err
 	}
+	var checks map[string]server.Check
+	if p.cluster != nil {
+		checks = p.cluster.Checks()
+		defer func() {
+			stopWatching()
+			p.cluster.Wait()
+		}()
+	}
 
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	p.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "celgate_certificate_expiry_timestamp_seconds", Help: "When the certificate being served ends.",
+		}, func() float64 { return float64(p.holder.Expiry().Unix()) }))
 	return server.Server{
-		Admission: admission, Ops: ops, GetCertificate: p.holder.GetCertificate, Live: p.live, Registry: registry, Log: log,
+		Admission: admission, Ops: ops, GetCertificate: p.holder.GetCertificate, Live: p.live, Registry: p.registry, Log: log,
+		Checks: checks, ShutdownDelay: o.shutdownDelay,
 		Clients: o.clients,
 	}.Run(ctx)
 }
 
-func (p process) startOnFiles(ctx context.Context) error {
-	if err := reload.Files(ctx, p.policies, p.live, p.log); err != nil {
+func (p *process) startOnFiles(ctx context.Context) error {
+	if err := reload.Files(ctx, p.policies, p.settings, p.live, p.registry, p.log); err != nil {
 		return err
 	}
 	if p.certificate.Chain != "" {
@@ -83,53 +92,6 @@ func (p process) startOnFiles(ctx context.Context) error {
 		return err
 	}
 	return p.holder.Set(bundle)
-}
-
-func (p process) startOnCluster(ctx context.Context) error {
-	config, err := p.restConfig()
-	if err != nil {
-		return err
-	}
-	clients, err := cluster.NewClients(config)
-	if err != nil {
-		return err
-	}
-	reloader := reload.NewCluster(clients, p.registration, p.holder, p.live, p.log)
-	if p.certificate.Chain != "" {
-		err = p.certificate.Follow(ctx, p.holder, p.log, reloader.Trigger)
-	} else {
-		err = p.useSharedCertificate(ctx, clients)
-	}
-	if err != nil {
-		return err
-	}
-	return reloader.Start(ctx)
-}
-
-func (p process) useSharedCertificate(ctx context.Context, clients cluster.Clients) error {
-	host, err := p.host()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, secretTimeout)
-	defer cancel()
-	bundle, err := certificate.Shared(ctx, clients.Core.Secrets(p.registration.Namespace), p.registration.Name+"-tls", host)
-	if err != nil {
-		return err
-	}
-	return p.holder.Set(bundle)
-}
-
-// restConfig never falls back to ~/.kube/config: registering webhooks in whichever cluster is current must be asked for.
-func (o options) restConfig() (*rest.Config, error) {
-	if o.kubeconfig != "" {
-		return clientcmd.BuildConfigFromFlags("", o.kubeconfig)
-	}
-	config, err := rest.InClusterConfig()
-	if err != nil {
-		return nil, fmt.Errorf("outside a cluster, give --policies or --kubeconfig: %w", err)
-	}
-	return config, nil
 }
 
 // newLogger writes JSON lines to standard error. It does not sample, since each denial is a record.

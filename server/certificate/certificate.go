@@ -11,8 +11,12 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// lifetime is long because a running celgate does not renew its own certificate.
-const lifetime = 10 * 365 * 24 * time.Hour
+const (
+	// unrenewedLifetime is for a certificate that lasts as long as its process.
+	unrenewedLifetime = 10 * 365 * 24 * time.Hour
+	// backdating is how far client-go moves a certificate into the past, against clock skew.
+	backdating = time.Hour
+)
 
 // Bundle is a certificate chain, its key and the authorities that clients should trust, all in PEM.
 type Bundle struct {
@@ -21,7 +25,11 @@ type Bundle struct {
 
 // Generate makes a certificate for a host name or address, signed by an authority whose key is thrown away.
 func Generate(host string, otherNames ...string) (Bundle, error) {
-	chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{Host: host, AlternateDNS: otherNames, MaxAge: lifetime})
+	return generateLasting(unrenewedLifetime, host, otherNames...)
+}
+
+func generateLasting(lifetime time.Duration, host string, otherNames ...string) (Bundle, error) {
+	chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{Host: host, AlternateDNS: otherNames, MaxAge: backdating + lifetime})
 	if err != nil {
 		return Bundle{}, fmt.Errorf("making a certificate: %w", err)
 	}
@@ -33,7 +41,8 @@ func Generate(host string, otherNames ...string) (Bundle, error) {
 	return Bundle{chain, key, ca}, err
 }
 
-func (b Bundle) equal(other Bundle) bool {
+// Equal compares every byte.
+func (b Bundle) Equal(other Bundle) bool {
 	return bytes.Equal(b.Chain, other.Chain) && bytes.Equal(b.Key, other.Key) && bytes.Equal(b.CA, other.CA)
 }
 
@@ -65,7 +74,12 @@ func (h *Holder) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) 
 	return &h.current.Load().pair, nil
 }
 
-// CA gives the authorities to register with kube-apiserver.
-func (h *Holder) CA() []byte {
-	return h.current.Load().CA
+// Bundle gives what was last set.
+func (h *Holder) Bundle() Bundle {
+	return h.current.Load().Bundle
+}
+
+// Expiry is when the certificate ends.
+func (h *Holder) Expiry() time.Time {
+	return h.current.Load().pair.Leaf.NotAfter
 }

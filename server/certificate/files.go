@@ -35,7 +35,7 @@ func (f Files) Follow(ctx context.Context, holder *Holder, log *zap.Logger, chan
 		defer watcher.Close()
 		watcher.Run(ctx, func(watchErr error) {
 			bundle, readErr := f.read()
-			if bundle.equal(last) {
+			if bundle.Equal(last) {
 				return
 			}
 			last = bundle

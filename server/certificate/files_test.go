@@ -42,7 +42,7 @@ func TestFollowServesTheLastGoodFiles(t *testing.T) {
 			}
 		}
 		served, _ := holder.GetCertificate(nil)
-		if served.Leaf.VerifyHostname(host) != nil || !bytes.Equal(holder.CA(), ca) {
+		if served.Leaf.VerifyHostname(host) != nil || !bytes.Equal(holder.Bundle().CA, ca) {
 			t.Errorf("serving %v, want %s and its authority", served.Leaf.DNSNames, host)
 		}
 	}

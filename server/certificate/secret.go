@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,48 +14,121 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/celgate/celgate/server/cluster"
 )
 
-const caKey = "ca.crt"
+const (
+	caKey        = "ca.crt"
+	startTimeout = 30 * time.Second
+)
 
-// Shared gives the certificate kept in a Secret, first storing a new one if there is none that is good for the host.
-// Of replicas that start together one wins the write, and the others read its certificate.
-func Shared(ctx context.Context, secrets coreclient.SecretInterface, name, host string) (Bundle, error) {
-	var bundle Bundle
+// Secret is where replicas share the certificate that celgate makes. Each certificate has an authority of its own,
+// whose key is thrown away, so the two rotate together.
+type Secret struct {
+	Client     coreclient.SecretInterface
+	Name, Host string
+	Lifetime   time.Duration
+}
+
+// Follow puts the stored certificate in the holder now, and again whenever it changes, until the context ends.
+// It first stores one if there is none that is good for the host. Of replicas that start together one wins that write.
+func (s Secret) Follow(ctx context.Context, holder *Holder, changed func()) error {
+	starting, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	bundle, err := s.keep(starting, func(Bundle) bool { return true })
+	if err != nil {
+		return err
+	}
+	if err := holder.Set(bundle); err != nil {
+		return err
+	}
+	seen := make(chan struct{}, 1)
+	secrets := cluster.WatchObjects[*corev1.Secret](ctx, "certificate secret", s.Client, cluster.Selection{Name: s.Name}, func() {
+		select {
+		case seen <- struct{}{}:
+		default:
+		}
+	})
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-seen:
+			}
+			for _, secret := range secrets.List() {
+				if bundle := bundleIn(secret); bundle.verify(s.Host) == nil && holder.Set(bundle) == nil {
+					changed()
+				}
+			}
+		}
+	}()
+	return nil
+}
+
+// Renew replaces a stored certificate that is missing, bad or old, and says when to call again.
+func (s Secret) Renew(ctx context.Context) (time.Time, error) {
+	bundle, err := s.keep(ctx, func(b Bundle) bool { return time.Now().Before(s.renewalTime(b)) })
+	if err != nil {
+		return time.Time{}, err
+	}
+	return s.renewalTime(bundle), nil
+}
+
+// renewalTime is two thirds into the life of a verified bundle, or into the configured lifetime if that is shorter.
+func (s Secret) renewalTime(b Bundle) time.Time {
+	chain, _ := cert.ParseCertsPEM(b.Chain)
+	issued := chain[0].NotBefore.Add(backdating)
+	return issued.Add(min(s.Lifetime, chain[0].NotAfter.Sub(issued)) / 3 * 2)
+}
+
+func (s Secret) keep(ctx context.Context, isFresh func(Bundle) bool) (bundle Bundle, err error) {
 	lostRace := func(err error) bool { return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) }
-	err := retry.OnError(retry.DefaultRetry, lostRace, func() (err error) {
-		bundle, err = readOrStore(ctx, secrets, name, host)
+	err = retry.OnError(retry.DefaultRetry, lostRace, func() (err error) {
+		bundle, err = s.readOrStore(ctx, isFresh)
 		return err
 	})
 	if err != nil {
-		return Bundle{}, fmt.Errorf("keeping the certificate in Secret %s: %w", name, err)
+		return Bundle{}, fmt.Errorf("keeping the certificate in Secret %s: %w", s.Name, err)
 	}
 	return bundle, nil
 }
 
-func readOrStore(ctx context.Context, secrets coreclient.SecretInterface, name, host string) (Bundle, error) {
-	secret, err := secrets.Get(ctx, name, metav1.GetOptions{})
+func (s Secret) readOrStore(ctx context.Context, isFresh func(Bundle) bool) (Bundle, error) {
+	secret, err := s.Client.Get(ctx, s.Name, metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
-		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Type: corev1.SecretTypeTLS}
+		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Type: corev1.SecretTypeTLS}
 	} else if err != nil {
 		return Bundle{}, err
 	}
-	bundle := Bundle{secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey], secret.Data[caKey]}
-	if bundle.verify(host) == nil {
-		return bundle, nil
+	previous := bundleIn(secret)
+	valid := previous.verify(s.Host) == nil
+	if valid && isFresh(previous) {
+		return previous, nil
 	}
 
-	if bundle, err = Generate(host); err != nil {
+	bundle, err := generateLasting(s.Lifetime, s.Host)
+	if err != nil {
 		return Bundle{}, err
+	}
+	if valid {
+		// A replica that has lost its Lease, or never had one, may serve the previous certificate for a while yet.
+		authority, _ := pem.Decode(previous.CA)
+		bundle.CA = append(bundle.CA, pem.EncodeToMemory(authority)...)
 	}
 	secret.Data = map[string][]byte{corev1.TLSCertKey: bundle.Chain, corev1.TLSPrivateKeyKey: bundle.Key, caKey: bundle.CA}
 	if missing {
-		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
+		_, err = s.Client.Create(ctx, secret, metav1.CreateOptions{})
 	} else {
-		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
+		_, err = s.Client.Update(ctx, secret, metav1.UpdateOptions{})
 	}
 	return bundle, err
+}
+
+func bundleIn(secret *corev1.Secret) Bundle {
+	return Bundle{secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey], secret.Data[caKey]}
 }
 
 // verify checks the bundle as kube-apiserver would on calling the host.

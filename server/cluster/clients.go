@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -17,6 +18,7 @@ type Clients struct {
 	Core          coreclient.CoreV1Interface
 	Admission     admissionclient.AdmissionregistrationV1Interface
 	Authorization authorizationclient.AuthorizationV1Interface
+	Coordination  coordinationclient.CoordinationV1Interface
 	Discovery     *discovery.DiscoveryClient
 	Dynamic       dynamic.Interface
 	Metadata      metadata.Interface
@@ -33,12 +35,13 @@ func NewClients(config *rest.Config) (Clients, error) {
 		return Clients{}, err
 	}
 	var c Clients
-	var errs [6]error
+	var errs [7]error
 	c.Core, errs[0] = coreclient.NewForConfigAndClient(config, shared)
 	c.Admission, errs[1] = admissionclient.NewForConfigAndClient(config, shared)
 	c.Authorization, errs[2] = authorizationclient.NewForConfigAndClient(config, shared)
 	c.Discovery, errs[3] = discovery.NewDiscoveryClientForConfigAndClient(config, shared)
 	c.Dynamic, errs[4] = dynamic.NewForConfigAndClient(config, shared)
 	c.Metadata, errs[5] = metadata.NewForConfigAndClient(config, shared)
+	c.Coordination, errs[6] = coordinationclient.NewForConfigAndClient(config, shared)
 	return c, errors.Join(errs[:]...)
 }

@@ -2,117 +2,173 @@ package cluster
 
 import (
 	"cmp"
-	"context"
-	"maps"
+	"crypto/sha256"
+	"encoding/base32"
+	"fmt"
 	"slices"
-	"sync"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/celgate/celgate/policies"
 )
 
-// configMaps mirrors the labelled ConfigMaps of celgate's namespace.
-type configMaps struct {
-	synced <-chan struct{}
-
-	mutex  sync.Mutex
-	byName map[string]*corev1.ConfigMap
+// PolicyMap is a policy ConfigMap and what has become of it.
+type PolicyMap struct {
+	ConfigMap *corev1.ConfigMap
+	Hash      string
+	// Good is the newest version without errors. Live is the one in the snapshot, which lags while its params are read.
+	// Either may be nil.
+	Good, Live *Version
+	// StoredErr says why a stored last good version, which other replicas may enforce, does not load here.
+	StoredErr error
+	Problems  []Problem
 }
 
-func watchConfigMaps(ctx context.Context, client coreclient.ConfigMapInterface, changed func()) *configMaps {
-	c := &configMaps{byName: map[string]*corev1.ConfigMap{}}
-	edit := func(change func()) {
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
-		change()
-		changed()
+// Version is the content of a policy ConfigMap at a time when it had no errors.
+type Version struct {
+	Hash string
+
+	content         *corev1.ConfigMap
+	resourceVersion string
+	set             policies.Set
+}
+
+// Problem is something that a ConfigMap's author should know.
+type Problem struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// The reasons of problems, and of the Events that report them.
+const (
+	Rejected          = "Rejected"
+	NameTaken         = "NameTaken"
+	ParamsUnavailable = "ParamsUnavailable"
+)
+
+// State is how far a ConfigMap's content has come.
+type State string
+
+// A pending ConfigMap has no errors, but is not in effect yet.
+const (
+	StateLive     State = "live"
+	StatePending  State = "pending"
+	StateRejected State = "rejected"
+)
+
+// State tells whether the ConfigMap's present content is in the snapshot.
+func (m PolicyMap) State() State {
+	switch {
+	case m.Good == nil || m.Good.Hash != m.Hash:
+		return StateRejected
+	case m.Live == nil || m.Live.Hash != m.Hash:
+		return StatePending
 	}
-	c.synced = follow(ctx, "policy configmaps", client, &follower[*corev1.ConfigMap]{
-		labelSelector: policies.Label + "=true",
-		put:           func(cm *corev1.ConfigMap) { edit(func() { c.byName[cm.Name] = cm }) },
-		remove:        func(name cache.ObjectName) { edit(func() { delete(c.byName, name.Name) }) },
-	})
-	return c
+	return StateLive
 }
 
-func (c *configMaps) list() []*corev1.ConfigMap {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return slices.Collect(maps.Values(c.byName))
+// Hash is SHA-256 in base32.
+func Hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return base32.StdEncoding.EncodeToString(sum[:])
 }
 
-// shelf keeps the last good policies of each ConfigMap, so that a broken edit changes nothing.
+// ContentHash identifies a ConfigMap's name, keys and values.
+func ContentHash(cm *corev1.ConfigMap) string {
+	var parts []byte
+	for _, source := range policies.ConfigMapSources(cm) {
+		parts = fmt.Appendln(parts, source.Name, Hash(source.Data))
+	}
+	return Hash(parts)
+}
+
+// shelf keeps the last good version of each ConfigMap, so that a broken edit changes nothing.
 type shelf struct {
 	log   *zap.Logger
 	byUID map[types.UID]*shelved
 }
 
 type shelved struct {
-	loader          policies.Loader
-	resourceVersion string
-	lastGood        policies.Set
+	PolicyMap
+	loader policies.Loader
+	// triedCopy is the stored version that was last read.
+	triedCopy *corev1.ConfigMap
 }
 
-type phasedName struct {
-	phase policies.Phase
-	name  string
-}
-
-// load gives the policies of all the ConfigMaps. A name that two of them use goes to the older.
+// load gives the policies of ConfigMaps that have no stored versions.
 func (s *shelf) load(configMaps []*corev1.ConfigMap) policies.Set {
-	slices.SortFunc(configMaps, func(a, b *corev1.ConfigMap) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	var all policies.Set
+	set, _ := merge(s.update(configMaps, nil))
+	return set
+}
+
+// update gives the ConfigMaps, oldest first. A broken one falls back on its stored copy.
+func (s *shelf) update(configMaps, copies []*corev1.ConfigMap) []PolicyMap {
+	copyNamed := map[string]*corev1.ConfigMap{}
+	for _, stored := range copies {
+		copyNamed[stored.Name] = stored
+	}
+	var all []PolicyMap
 	kept := map[types.UID]*shelved{}
-	policyOwners, bindingOwners := map[phasedName]string{}, map[phasedName]string{}
 	for _, cm := range configMaps {
-		kept[cm.UID] = s.update(cm)
-		for _, policy := range kept[cm.UID].lastGood.Policies {
-			if s.claim(policyOwners, phasedName{policy.Phase, policy.Name}, "policy", cm.Name) {
-				all.Policies = append(all.Policies, policy)
-			}
-		}
-		for _, binding := range kept[cm.UID].lastGood.Bindings {
-			if s.claim(bindingOwners, phasedName{binding.Phase, binding.Name}, "binding", cm.Name) {
-				all.Bindings = append(all.Bindings, binding)
-			}
-		}
+		// What is in the cluster has been accepted, so it gets the libraries of stored expressions.
+		item := cmp.Or(s.byUID[cm.UID], &shelved{loader: policies.Loader{Stored: true}})
+		item.read(cm, s.log)
+		item.fallBackOn(copyNamed[copyName(cm)])
+		item.Live = item.Good
+		kept[cm.UID] = item
+		all = append(all, item.PolicyMap)
 	}
 	s.byUID = kept
+	slices.SortFunc(all, byAge)
 	return all
 }
 
-func (s *shelf) update(cm *corev1.ConfigMap) *shelved {
-	item := s.byUID[cm.UID]
-	if item == nil {
-		item = &shelved{}
+func (s *shelved) read(cm *corev1.ConfigMap, log *zap.Logger) {
+	if s.ConfigMap == cm {
+		return
 	}
-	if item.resourceVersion == cm.ResourceVersion {
-		return item
+	s.ConfigMap = cm
+	hash := ContentHash(cm)
+	if hash == s.Hash {
+		return
 	}
-	item.resourceVersion = cm.ResourceVersion
-	loaded := item.loader.Load(policies.ConfigMapSources(cm))
+	s.Hash, s.Problems = hash, nil
+	loaded := s.loader.Load(policies.ConfigMapSources(cm))
 	if err := loaded.Err(); err != nil {
-		s.log.Error("ConfigMap rejected; its last good version, if any, stays in effect", zap.String("configMap", cm.Name), zap.Error(err))
-	} else {
-		item.lastGood = loaded.Set
+		log.Error("ConfigMap rejected; its last good version, if any, stays in effect", zap.String("configMap", cm.Name), zap.Error(err))
+		s.Problems = []Problem{{Rejected, err.Error()}}
+		return
 	}
-	return item
+	s.Good = &Version{hash, cm, cm.ResourceVersion, loaded.Set}
 }
 
-// claim gives a name to a ConfigMap unless another has it.
-func (s *shelf) claim(owners map[phasedName]string, name phasedName, kind, configMap string) bool {
-	owner, taken := owners[name]
-	if taken {
-		s.log.Warn("name is taken by an older ConfigMap", zap.String(kind, name.name), zap.String("configMap", configMap), zap.String("older", owner))
-		return false
+// fallBackOn takes the stored copy, which may be nil, unless a later good version has been seen.
+func (s *shelved) fallBackOn(stored *corev1.ConfigMap) {
+	if stored == nil || s.State() != StateRejected {
+		s.triedCopy, s.StoredErr = nil, nil
+		return
 	}
-	owners[name] = configMap
-	return true
+	if stored == s.triedCopy {
+		return
+	}
+	s.triedCopy = stored
+	var version *Version
+	if version, s.StoredErr = readCopy(stored, s.ConfigMap); s.StoredErr != nil {
+		return
+	}
+	if s.Good == nil || isLater(version.resourceVersion, s.Good.resourceVersion) {
+		s.Good = version
+	}
+}
+
+func isLater(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order > 0
+}
+
+func byAge(a, b PolicyMap) int {
+	return cmp.Or(a.ConfigMap.CreationTimestamp.Compare(b.ConfigMap.CreationTimestamp.Time), cmp.Compare(a.ConfigMap.Name, b.ConfigMap.Name))
 }

@@ -3,38 +3,39 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 	v1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
 )
 
-// Mirror follows a cluster. Its methods are for one goroutine; a Snapshot is for any number.
+// paramPatience is how long all changes wait for new params. After it, only the ConfigMaps that need them do.
+const paramPatience = time.Second
+
+// Mirror follows a cluster. Except for Preview, its methods are for one goroutine.
 type Mirror struct {
-	log        *zap.Logger
-	configMaps *configMaps
+	clients    Clients
+	configMaps *Objects[*corev1.ConfigMap]
+	copies     *Objects[*corev1.ConfigMap]
 	shelf      shelf
 	namespaces *namespaces
 	discovery  *discoverer
 	schemas    *schemas
 	authorizer authorizer.UnconditionalAuthorizer
+	params     paramWatches
 
-	params      params
-	startParams func(resource) *paramWatch
-}
-
-// Snapshot is the policies at one moment, and a World for them whose namespaces, params and schemas stay current.
-type Snapshot struct {
-	Set   policies.Set
-	World engine.World
-	// Families has a list for each resource that is served under several names.
-	Families [][]schema.GroupVersionResource
-	// BrokenParams holds the kinds in use that are missing or cannot be read.
-	BrokenParams map[v1.ParamKind]bool
+	latest atomic.Pointer[[]PolicyMap]
+	// inEffect is nil until the first Commit.
+	inEffect map[types.UID]*Version
 }
 
 // Watch follows the cluster, and the policies in one namespace, until the context ends.
@@ -46,54 +47,88 @@ func Watch(ctx context.Context, clients Clients, namespace string, log *zap.Logg
 	}
 	discovery := newDiscoverer(clients.Discovery, changed)
 	go discovery.run(ctx, log)
-	return &Mirror{
-		log:         log,
-		configMaps:  watchConfigMaps(ctx, clients.Core.ConfigMaps(namespace), changed),
-		shelf:       shelf{log: log},
-		namespaces:  watchNamespaces(ctx, clients.Dynamic),
-		discovery:   discovery,
-		schemas:     watchSchemas(ctx, clients.Dynamic, clients.Metadata, discovery),
-		authorizer:  reviews,
-		params:      params{},
-		startParams: func(r resource) *paramWatch { return watchParams(ctx, clients.Dynamic, r, log, changed) },
-	}, nil
+	configMaps := clients.Core.ConfigMaps(namespace)
+	m := &Mirror{
+		copies:     WatchObjects[*corev1.ConfigMap](ctx, "last good configmaps", configMaps, Selection{Labels: CopyLabel + "=true"}, changed),
+		clients:    clients,
+		configMaps: WatchObjects[*corev1.ConfigMap](ctx, "policy configmaps", configMaps, Selection{Labels: policies.Label + "=true"}, changed),
+		shelf:      shelf{log: log},
+		namespaces: watchNamespaces(ctx, clients.Dynamic),
+		discovery:  discovery,
+		schemas:    watchSchemas(ctx, clients.Dynamic, clients.Metadata, discovery),
+		authorizer: reviews,
+		params: paramWatches{
+			start: func(s scope, store *paramStore) *paramWatch {
+				return watchParams(ctx, clients.Dynamic, s, store, changed)
+			},
+			byScope: map[scope]*paramWatch{},
+			stores:  map[resource]*paramStore{},
+		},
+	}
+	m.latest.Store(new([]PolicyMap))
+	return m, nil
 }
 
 // Snapshot waits until the policies, their params and the namespaces have synced.
 func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
-	if err := await(ctx, m.configMaps.synced, m.namespaces.synced); err != nil {
+	if err := await(ctx, m.configMaps.synced, m.copies.synced, m.namespaces.synced); err != nil {
 		return Snapshot{}, err
 	}
-	set := m.shelf.load(m.configMaps.list())
-	used := paramKindsOf(set)
-	served, err := m.catalogFor(ctx, used)
+	copies := m.copies.List()
+	all := m.shelf.update(m.configMaps.List(), copies)
+	m.latest.Store(new(all))
+	wanted, _ := merge(all)
+	served, err := m.catalogFor(ctx, paramKindsOf(wanted))
 	if err != nil {
 		return Snapshot{}, err
 	}
-	watches, err := m.syncParams(ctx, used, served)
-	if err != nil {
+	wantedScopes := scopesOf(wanted, served)
+	slow := m.awaitParams(ctx, wantedScopes)
+	if err := ctx.Err(); err != nil {
 		return Snapshot{}, err
 	}
 
-	broken := map[v1.ParamKind]bool{}
-	for kind := range used {
-		if _, err := watches.Params(kind); err != nil {
-			broken[kind] = true
-			m.log.Error("param kind is missing or cannot be listed", zap.Stringer("paramKind", gvkOf(kind)), zap.Error(err))
+	live := m.holdBack(all, slow)
+	merged, conflicts := merge(live)
+	set, params, faults := m.params.resolve(merged, served)
+	snapshot := Snapshot{
+		Set:          set,
+		World:        engine.World{Namespaces: m.namespaces, Params: params, Kinds: m.schemas, Versions: served, Authorizer: m.authorizer},
+		Hash:         hashOf(live),
+		ConfigMaps:   withProblems(live, conflicts, faults),
+		Copies:       copies,
+		Families:     served.withSeveralNames(),
+		BrokenParams: map[v1.ParamKind]bool{},
+		ParamFaults:  slices.Sorted(maps.Values(faults)),
+		scopes:       map[scope]bool{},
+	}
+	for kind := range paramKindsOf(set) {
+		snapshot.BrokenParams[kind] = params.sets[kind] == nil
+	}
+	for _, byPolicy := range []map[*policies.Policy][]scope{wantedScopes, scopesOf(merged, served)} {
+		for _, s := range slices.Concat(slices.Collect(maps.Values(byPolicy))...) {
+			snapshot.scopes[s] = true
 		}
 	}
-	world := engine.World{Namespaces: m.namespaces, Params: watches, Kinds: m.schemas, Versions: served, Authorizer: m.authorizer}
-	return Snapshot{set, world, served.withSeveralNames(), broken}, nil
+	return snapshot, nil
 }
 
-// DropUnusedParams stops the watches that a snapshot does not read. Call it once that snapshot is in effect.
-func (m *Mirror) DropUnusedParams(current Snapshot) {
-	for kind, w := range m.params {
-		if current.World.Params.(params)[kind] != w {
-			w.stop()
-			delete(m.params, kind)
-		}
+// Commit notes that a snapshot is in effect, and stops the watches that it does not need.
+func (m *Mirror) Commit(current Snapshot) {
+	m.inEffect = map[types.UID]*Version{}
+	for _, cm := range current.ConfigMaps {
+		m.inEffect[cm.ConfigMap.UID] = cm.Live
 	}
+	m.params.keepOnly(current.scopes)
+}
+
+// AsInEffect gives a snapshot's ConfigMaps with the live versions of the last Commit.
+func (m *Mirror) AsInEffect(snapshot Snapshot) []PolicyMap {
+	all := slices.Clone(snapshot.ConfigMaps)
+	for i, cm := range all {
+		all[i].Live = m.inEffect[cm.ConfigMap.UID]
+	}
+	return all
 }
 
 // catalogFor reads discovery again before a kind is taken to be missing, since its CRD may have just arrived.
@@ -110,26 +145,50 @@ func (m *Mirror) catalogFor(ctx context.Context, used map[v1.ParamKind]bool) (*c
 	return m.discovery.refresh(ctx)
 }
 
-// syncParams has a watch run for each kind that is used and served, and waits for all of them to settle.
-func (m *Mirror) syncParams(ctx context.Context, used map[v1.ParamKind]bool, served *catalog) (params, error) {
-	watches := params{}
-	var pending []<-chan struct{}
-	for kind := range used {
-		r, found := served.resources[gvkOf(kind)]
-		if !found {
+// awaitParams has a watch run for each scope, and gives the policies whose watches are slow to settle.
+// With no earlier versions to serve meanwhile, it waits for them all.
+func (m *Mirror) awaitParams(ctx context.Context, scopes map[*policies.Policy][]scope) map[phasedName]bool {
+	watches := map[phasedName][]*paramWatch{}
+	for policy, own := range scopes {
+		name := phasedName{policy.Phase, policy.Name}
+		for _, s := range own {
+			watches[name] = append(watches[name], m.params.watch(s))
+		}
+	}
+	slow := map[phasedName]bool{}
+	for name, own := range watches {
+		for _, w := range own {
+			var impatient <-chan time.Time
+			if m.inEffect != nil {
+				impatient = time.After(time.Until(w.started.Add(paramPatience)))
+			}
+			select {
+			case <-w.settled:
+			case <-impatient:
+			case <-ctx.Done():
+			}
+			if !w.hasSettled() {
+				slow[name] = true
+			}
+		}
+	}
+	return slow
+}
+
+// holdBack keeps the version in effect of each ConfigMap that defines or binds a slow policy.
+func (m *Mirror) holdBack(all []PolicyMap, slow map[phasedName]bool) []PolicyMap {
+	all = slices.Clone(all)
+	for i, cm := range all {
+		if cm.Good == nil || len(slow) == 0 {
 			continue
 		}
-		if old := m.params[kind]; old != nil && old.resource != r {
-			old.stop()
-			delete(m.params, kind)
+		for name := range cm.Good.policyNames() {
+			if slow[name] {
+				all[i].Live = m.inEffect[cm.ConfigMap.UID]
+			}
 		}
-		if m.params[kind] == nil {
-			m.params[kind] = m.startParams(r)
-		}
-		watches[kind] = m.params[kind]
-		pending = append(pending, watches[kind].settled)
 	}
-	return watches, await(ctx, pending...)
+	return all
 }
 
 func await(ctx context.Context, signals ...<-chan struct{}) error {

@@ -1,107 +1,114 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
-	"time"
+	"maps"
+	"slices"
 
-	"go.uber.org/zap"
 	v1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
 )
 
-const (
-	// paramSyncTimeout bounds the wait for a kind that is neither listed nor refused, such as one whose conversion webhook is down.
-	paramSyncTimeout = 20 * time.Second
-	// refusalGrace keeps a synced kind in use through the refusals of a server that has not loaded its RBAC rules yet.
-	refusalGrace = 15 * time.Second
-)
-
-// params is the watches that one engine reads. The map is immutable.
-type params map[v1.ParamKind]*paramWatch
+// params is what one engine reads. It is immutable.
+type params struct {
+	sets map[v1.ParamKind]*engine.ParamSet
+	// unsynced leads from the kinds that markUnsynced made up back to the real ones.
+	unsynced map[v1.ParamKind]v1.ParamKind
+}
 
 // Params gives a kind's objects, or its configuration error in kube-apiserver's words.
 func (p params) Params(kind v1.ParamKind) (*engine.ParamSet, error) {
-	w := p[kind]
-	switch {
-	case w == nil:
-		return nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", gvkOf(kind))
-	case !w.usable.Load():
-		return nil, fmt.Errorf("paramKind kind `%v` not yet synced to use for admission", kind.String())
+	if set := p.sets[kind]; set != nil {
+		return set, nil
 	}
-	return w.objects, nil
+	if written, found := p.unsynced[kind]; found {
+		return nil, fmt.Errorf("paramKind kind `%v` not yet synced to use for admission", written.String())
+	}
+	return nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", gvkOf(kind))
 }
 
-// paramWatch mirrors the objects of one kind. It is never restarted: a kind that is used again gets a new one.
-type paramWatch struct {
-	resource resource
-	objects  *engine.ParamSet
-	usable   atomic.Bool
-	// settled closes when the kind has been listed, refused or waited for long enough.
-	settled chan struct{}
-	stop    context.CancelFunc
+// markUnsynced gives a copy of a policy whose params are a configuration error. The engine asks by kind alone,
+// so the copy names a kind of its own, which spares the policies that read the real one in other scopes.
+func (p params) markUnsynced(policy *policies.Policy) *policies.Policy {
+	marked := *policy
+	marked.ParamKind = &v1.ParamKind{APIVersion: policy.ParamKind.APIVersion, Kind: policy.ParamKind.Kind + " (unsynced)"}
+	p.unsynced[*marked.ParamKind] = *policy.ParamKind
+	return &marked
 }
 
-// watchParams calls changed whenever the kind becomes usable or stops being so.
-func watchParams(ctx context.Context, client dynamic.Interface, r resource, log *zap.Logger, changed func()) *paramWatch {
-	ctx, stop := context.WithCancel(ctx)
-	w := &paramWatch{resource: r, objects: engine.NewParamSet(r.namespaced), settled: make(chan struct{}), stop: stop}
-	settle := sync.OnceFunc(func() { close(w.settled) })
-	time.AfterFunc(paramSyncTimeout, settle)
+// paramWatches is all the watches that are running.
+type paramWatches struct {
+	start   func(scope, *paramStore) *paramWatch
+	byScope map[scope]*paramWatch
+	stores  map[resource]*paramStore
+}
 
-	name := r.GroupResource().String()
-	var refusedSince time.Time
-	follow(ctx, name, client.Resource(r.GroupVersionResource), &follower[*unstructured.Unstructured]{
-		put:    func(object *unstructured.Unstructured) { w.objects.Put(object.Object) },
-		remove: func(name cache.ObjectName) { w.objects.Delete(name.Namespace, name.Name) },
-		listed: func(err error) {
-			if err != nil && !isRefusal(err) {
-				return // an outage: what was last seen stays in use
-			}
-			if err == nil {
-				refusedSince = time.Time{}
-			} else if refusedSince.IsZero() {
-				refusedSince = time.Now()
-			}
-			usable := err == nil || (w.usable.Load() && time.Since(refusedSince) < refusalGrace)
-			if w.usable.Swap(usable) != usable {
-				log.Info("param kind changed state", zap.String("resource", name), zap.Bool("usable", usable))
-				changed()
-			}
-			settle()
-		},
+// watch gives a scope's watch, which it starts if need be.
+func (p *paramWatches) watch(s scope) *paramWatch {
+	if p.byScope[s] == nil {
+		p.byScope[s] = p.start(s, p.store(s.resource))
+	}
+	return p.byScope[s]
+}
+
+func (p *paramWatches) store(r resource) *paramStore {
+	if p.stores[r] == nil {
+		p.stores[r] = newParamStore(r)
+	}
+	return p.stores[r]
+}
+
+// keepOnly stops all other watches.
+func (p *paramWatches) keepOnly(scopes map[scope]bool) {
+	maps.DeleteFunc(p.byScope, func(s scope, w *paramWatch) bool {
+		if !scopes[s] {
+			w.stop()
+		}
+		return !scopes[s]
 	})
-	return w
 }
 
-func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)
-}
-
-// paramKindsOf lists the kinds that bound policies use.
-func paramKindsOf(set policies.Set) map[v1.ParamKind]bool {
-	bound := map[phasedName]bool{}
-	for _, binding := range set.Bindings {
-		bound[phasedName{binding.Phase, binding.PolicyName}] = true
-	}
-	used := map[v1.ParamKind]bool{}
-	for _, policy := range set.Policies {
-		if policy.ParamKind != nil && bound[phasedName{policy.Phase, policy.Name}] {
-			used[*policy.ParamKind] = true
+// resolve gives the params of a set, and says for each policy that cannot have its own why not.
+// The set that it returns has those policies marked.
+func (p *paramWatches) resolve(set policies.Set, served *catalog) (policies.Set, params, map[*policies.Policy]string) {
+	resolved := params{map[v1.ParamKind]*engine.ParamSet{}, map[v1.ParamKind]v1.ParamKind{}}
+	faults := map[*policies.Policy]string{}
+	bound, scopes := paramRefsOf(set), scopesOf(set, served)
+	set.Policies = slices.Clone(set.Policies)
+	for i, policy := range set.Policies {
+		if bound[policy] == nil {
+			continue
+		}
+		r, found := served.resources[gvkOf(*policy.ParamKind)]
+		if !found {
+			faults[policy] = unservedKind(policy)
+		} else if fault := p.faultOf(policy, scopes[policy]); fault != "" {
+			faults[policy], set.Policies[i] = fault, resolved.markUnsynced(policy)
+		} else {
+			resolved.sets[*policy.ParamKind] = p.store(r).objects
 		}
 	}
-	return used
+	return set, resolved, faults
 }
 
-func gvkOf(kind v1.ParamKind) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind)
+func (p *paramWatches) faultOf(policy *policies.Policy, scopes []scope) string {
+	for _, s := range scopes {
+		if fault := p.watch(s).fault.Load(); fault != nil && apierrors.IsForbidden(*fault) {
+			return forbiddenScope(policy, s)
+		} else if fault != nil {
+			return fmt.Sprintf("policy %s cannot read its params: %v", policy.Name, *fault)
+		}
+	}
+	return ""
+}
+
+func unservedKind(policy *policies.Policy) string {
+	return fmt.Sprintf("policy %s cannot read its params: the cluster does not serve %s %s", policy.Name, policy.ParamKind.APIVersion, policy.ParamKind.Kind)
+}
+
+func forbiddenScope(policy *policies.Policy, s scope) string {
+	return fmt.Sprintf("policy %s cannot read its params: celgate needs %s", policy.Name, s.right())
 }

@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"go.uber.org/zap"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,6 +24,10 @@ type flakyServer struct {
 }
 
 func (s *flakyServer) Resource(schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
+	return s
+}
+
+func (s *flakyServer) Namespace(string) dynamic.ResourceInterface {
 	return s
 }
 
@@ -47,9 +50,9 @@ func TestParamsOutlastOutagesButNotRefusals(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := &flakyServer{}
 		server.fault.Store(new(error(outage)))
-		w := watchParams(t.Context(), server, resource{}, zap.NewNop(), func() {})
+		w := watchParams(t.Context(), server, scope{}, newParamStore(resource{}), func() {})
 		<-w.settled
-		if w.usable.Load() {
+		if w.fault.Load() == nil {
 			t.Fatal("usable before any listing")
 		}
 		for _, step := range []struct {
@@ -66,7 +69,7 @@ func TestParamsOutlastOutagesButNotRefusals(t *testing.T) {
 		} {
 			server.fault.Store(&step.fault)
 			time.Sleep(step.lasts)
-			if w.usable.Load() != step.usable {
+			if (w.fault.Load() == nil) != step.usable {
 				t.Errorf("%s: usable is %t", step.title, !step.usable)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
@@ -20,11 +21,23 @@ type listWatcher[List runtime.Object] interface {
 	Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
 }
 
+// Selection is some of a resource's objects. The zero value is all of them.
+type Selection struct {
+	Name, Labels string
+}
+
+func (s Selection) narrow(options *metav1.ListOptions) {
+	options.LabelSelector = s.Labels
+	if s.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, s.Name).String()
+	}
+}
+
 // follower is told of a resource's objects, one call at a time. Unlike an informer it keeps no copy of them.
 type follower[Object metav1.Object] struct {
-	labelSelector string
-	put           func(Object)
-	remove        func(cache.ObjectName)
+	only   Selection
+	put    func(Object)
+	remove func(cache.ObjectName)
 	// listed, which may be nil, is called after each full listing, with its error.
 	listed func(error)
 
@@ -41,7 +54,7 @@ func follow[List runtime.Object, Object metav1.Object](ctx context.Context, name
 	}
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = f.labelSelector
+			f.only.narrow(&options)
 			list, err := client.List(ctx, options)
 			if err != nil {
 				f.listed(err)
@@ -49,7 +62,7 @@ func follow[List runtime.Object, Object metav1.Object](ctx context.Context, name
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = f.labelSelector
+			f.only.narrow(&options)
 			return client.Watch(ctx, options)
 		},
 	}

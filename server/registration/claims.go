@@ -6,6 +6,7 @@ import (
 	v1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -16,6 +17,8 @@ type Demand struct {
 	Families [][]schema.GroupVersionResource
 	// BrokenParams holds the param kinds that cannot be read.
 	BrokenParams map[v1.ParamKind]bool
+	// Observe says that no policy denies.
+	Observe bool
 }
 
 // claim is what one bound policy asks of the entry that takes its requests.
@@ -26,6 +29,8 @@ type claim struct {
 }
 
 type claims map[target][]claim
+
+var podCreation = target{version: "v1", resource: "pods", operation: v1.Create, scope: v1.NamespacedScope}
 
 // phaseClaims holds all claims of a phase.
 type phaseClaims struct {
@@ -39,25 +44,50 @@ type conversion struct {
 	from   map[schema.GroupVersionResource]bool
 }
 
-func collectClaims(phase policies.Phase, demands []Demand) phaseClaims {
+func collectClaims(phase policies.Phase, needs []Need) phaseClaims {
 	all := phaseClaims{asSent: claims{}, converted: map[schema.GroupVersionResource]*conversion{}}
-	for _, demand := range demands {
-		bindings := map[string][]*policies.Binding{}
-		for _, binding := range demand.Set.Bindings {
-			if binding.Phase == phase {
-				bindings[binding.PolicyName] = append(bindings[binding.PolicyName], binding)
-			}
-		}
-		for _, policy := range demand.Set.Policies {
-			if policy.Phase == phase {
-				all.addPolicy(policy, bindings[policy.Name], demand)
+	for _, need := range needs {
+		for _, c := range need.Claims {
+			if c.Phase == phase {
+				all.add(c.route(), c.claim())
 			}
 		}
 	}
 	return all
 }
 
-func (p phaseClaims) addPolicy(policy *policies.Policy, bindings []*policies.Binding, demand Demand) {
+// routeClaims holds what the policies of one demand ask of each route.
+type routeClaims map[route][]claim
+
+func claimsOf(phase policies.Phase, demand Demand) routeClaims {
+	bindings := map[string][]*policies.Binding{}
+	for _, binding := range demand.Set.Bindings {
+		if binding.Phase == phase {
+			bindings[binding.PolicyName] = append(bindings[binding.PolicyName], binding)
+		}
+	}
+	all := routeClaims{}
+	for _, policy := range demand.Set.Policies {
+		if policy.Phase == phase {
+			all.addPolicy(policy, bindings[policy.Name], demand)
+		}
+	}
+	return all
+}
+
+// combine gives the one claim that satisfies all the given ones.
+func combine(all []claim) (combined claim) {
+	var selectors []selector
+	for _, c := range all {
+		selectors = append(selectors, c.namespaces)
+		combined.failsClosed = combined.failsClosed || c.failsClosed
+		combined.runsOnce = combined.runsOnce || c.runsOnce
+	}
+	combined.namespaces = widest(selectors)
+	return combined
+}
+
+func (p routeClaims) addPolicy(policy *policies.Policy, bindings []*policies.Binding, demand Demand) {
 	routes := routesOf(policy, demand.Families)
 	for _, binding := range bindings {
 		match := binding.Match
@@ -67,14 +97,21 @@ func (p phaseClaims) addPolicy(policy *policies.Policy, bindings []*policies.Bin
 		}
 		c := claim{
 			namespaces:  selector{}.and(policy.Match.NamespaceSelector).and(match.NamespaceSelector),
-			failsClosed: canDenyOnFailure(policy, binding),
+			failsClosed: !demand.Observe && !policy.Observe() && canDenyOnFailure(policy, binding),
 			runsOnce:    policy.Phase == policies.Mutating && policy.ReinvocationPolicy != v1.IfNeededReinvocationPolicy,
 		}
 		bound, excluded := boundTargets(match, demand.Families), wholeTargets(match.ExcludeResourceRules)
+		if len(bound.intersect(podCreation)) > 0 && !excluded.covers(podCreation) {
+			// The binding is matched against the Pod that a workload would create, not against the workload.
+			for t := range wholeTargets(engine.WorkloadRules(policy)) {
+				p[route{sent: t}] = append(p[route{sent: t}], c)
+			}
+		}
 		for _, r := range routes {
 			for _, sent := range bound.intersect(r.sent) {
 				if !excluded.covers(sent) {
-					p.add(route{sent, r.convertedTo}, c)
+					claimed := route{sent, r.convertedTo}
+					p[claimed] = append(p[claimed], c)
 				}
 			}
 		}

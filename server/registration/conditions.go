@@ -31,6 +31,19 @@ func avoiding(holes targetSet) []v1.MatchCondition {
 	return conditions
 }
 
+// sparing gives the matchCondition that lets the owner and its binding be deleted, if the targets could prevent that.
+func sparing(owner string, targets targetSet) []v1.MatchCondition {
+	for t := range uninstallTargets {
+		if owner != "" && len(targets.intersect(t)) > 0 {
+			return []v1.MatchCondition{{
+				Name:       "not-an-uninstall",
+				Expression: "!(" + allOf(equals(`request.?name.orValue("")`, owner), matching(rulesOf(uninstallTargets)[0])) + ")",
+			}}
+		}
+	}
+	return nil
+}
+
 // matching writes one of rulesOf's rules in CEL.
 func matching(rule v1.RuleWithOperations) string {
 	var resources, operations []string

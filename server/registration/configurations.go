@@ -1,6 +1,7 @@
 // Package registration derives celgate's webhook configurations from its policies, and writes them to the cluster.
 //
-// Bound policies claim targets (claims.go). The targets are divided into disjoint shares (partition.go),
+// Bound policies claim targets (claims.go), and each replica publishes its claims as a Need (need.go).
+// The targets are divided into disjoint shares (partition.go),
 // and each share becomes one or two webhook entries (entries.go).
 package registration
 
@@ -18,7 +19,14 @@ import (
 const (
 	timeoutSeconds        = 10
 	healingTimeoutSeconds = 2
+	checkTimeoutSeconds   = 5
 	servicePort           = 443
+)
+
+// The entry that checks policy ConfigMaps, and the path that it calls.
+const (
+	CheckWebhookName = "configmaps.celgate.dev"
+	CheckPath        = "/configmaps"
 )
 
 // Options says where celgate runs and what it must never block.
@@ -30,14 +38,17 @@ type Options struct {
 	// URL, when given, is registered instead of the Service.
 	URL                string
 	FailOpenNamespaces []string
+	// Owner names the ClusterRole whose deletion removes both configurations.
+	Owner string
 }
 
-// Configurations gives webhook configurations through which the policies of every demand are reached.
+// Configurations gives webhook configurations through which every need is met.
 // Each field with a default is filled in, so that they compare equal to stored ones.
-func (o Options) Configurations(caBundle []byte, demands ...Demand) (*v1.ValidatingWebhookConfiguration, *v1.MutatingWebhookConfiguration) {
+func (o Options) Configurations(needs ...Need) (*v1.ValidatingWebhookConfiguration, *v1.MutatingWebhookConfiguration) {
+	caBundle := caBundleOf(needs)
 	meta := metav1.ObjectMeta{Name: o.Name, Labels: map[string]string{"app.kubernetes.io/managed-by": "celgate"}}
 	validating := &v1.ValidatingWebhookConfiguration{ObjectMeta: meta}
-	for _, w := range o.webhooks(server.ValidatePath, caBundle, o.entries(policies.Validating, demands)) {
+	for _, w := range o.webhooks(server.ValidatePath, caBundle, o.entries(policies.Validating, needs)) {
 		validating.Webhooks = append(validating.Webhooks, v1.ValidatingWebhook{
 			Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy, MatchPolicy: w.MatchPolicy,
 			NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector, SideEffects: w.SideEffects,
@@ -46,7 +57,7 @@ func (o Options) Configurations(caBundle []byte, demands ...Demand) (*v1.Validat
 	}
 	return validating, &v1.MutatingWebhookConfiguration{
 		ObjectMeta: *meta.DeepCopy(),
-		Webhooks:   o.webhooks(server.MutatePath, caBundle, o.entries(policies.Mutating, demands)),
+		Webhooks:   o.webhooks(server.MutatePath, caBundle, o.entries(policies.Mutating, needs)),
 	}
 }
 
@@ -85,6 +96,38 @@ func (o Options) webhooks(phasePath string, caBundle []byte, entries []entry) []
 		webhooks = append(webhooks, webhook)
 	}
 	return webhooks
+}
+
+// checkWebhook sends policy ConfigMaps to be checked. It fails open, so that they can be repaired while celgate is down.
+func (o Options) checkWebhook(caBundle []byte) v1.ValidatingWebhook {
+	return v1.ValidatingWebhook{
+		Name:         CheckWebhookName,
+		ClientConfig: o.clientConfig(CheckPath, caBundle),
+		Rules: []v1.RuleWithOperations{{
+			Operations: []v1.OperationType{v1.Create, v1.Update},
+			Rule:       v1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}, Scope: new(v1.NamespacedScope)},
+		}},
+		MatchPolicy:             new(v1.Exact),
+		NamespaceSelector:       selector{}.with(nameIn, o.Namespace).labelSelector(),
+		ObjectSelector:          &metav1.LabelSelector{MatchLabels: map[string]string{policies.Label: "true"}},
+		FailurePolicy:           new(v1.Ignore),
+		TimeoutSeconds:          new(int32(checkTimeoutSeconds)),
+		SideEffects:             new(v1.SideEffectClassNone),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+}
+
+// address is where kube-apiserver calls, less the path.
+func address(c v1.WebhookClientConfig) string {
+	if c.Service != nil {
+		return c.Service.Namespace + "/" + c.Service.Name
+	}
+	host, _, _ := strings.Cut(strings.TrimPrefix(*c.URL, "https://"), "/")
+	return host
+}
+
+func (o Options) address() string {
+	return address(o.clientConfig("", nil))
 }
 
 func (o Options) clientConfig(path string, caBundle []byte) v1.WebhookClientConfig {

@@ -43,6 +43,19 @@ func demandOf(phase policies.Phase, all ...bound) Demand {
 	return demand
 }
 
+// published gives the demands as the leader gets them from other replicas.
+func published(demands ...Demand) []Need {
+	var needs []Need
+	for _, demand := range demands {
+		needs = append(needs, testOptions.PolicyNeed(demand))
+	}
+	needs, err := DecodeNeeds(EncodeNeeds(needs))
+	if err != nil {
+		panic(err)
+	}
+	return needs
+}
+
 func describe(e entry) string {
 	words := []string{string(e.mode)}
 	if e.converted {
@@ -87,6 +100,14 @@ func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
 			demandOf(policies.Validating, pods(v1.Audit, "red", func(p *policies.Policy) { p.AuditAnnotations = make([]policies.AuditAnnotation, 1) })),
 			[]string{"fail-closed [v1] [pods] in (red),notin (home)"},
 		},
+		"an observing policy fails open": {
+			demandOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) { p.Annotations = map[string]string{"celgate.dev/observe": "true"} })),
+			[]string{"fail-open [v1] [pods] in (red),notin (home)"},
+		},
+		"a policy on Pod templates gets the workloads": {
+			demandOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) { p.Annotations = map[string]string{"celgate.dev/pod-templates": "true"} })),
+			[]string{"fail-closed [v1] [pods] [v1] [replicationcontrollers] [v1] [daemonsets deployments replicasets statefulsets] [v1] [cronjobs jobs] in (red),notin (home)"},
+		},
 		"nodes heal in one entry": {
 			demandOf(policies.Validating, bound{"", "v1", "nodes", v1.Deny, "", nil}),
 			[]string{"healing [v1] [nodes] notin (home)"},
@@ -112,7 +133,7 @@ func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			var got []string
 			for _, phase := range []policies.Phase{policies.Validating, policies.Mutating} {
-				for _, e := range testOptions.entries(phase, []Demand{test.demand}) {
+				for _, e := range testOptions.entries(phase, published(test.demand)) {
 					got = append(got, describe(e))
 				}
 			}
@@ -126,7 +147,7 @@ func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
 func TestTwoDemandsAreBothServed(t *testing.T) {
 	old := demandOf(policies.Validating, bound{"", "v1", "pods", v1.Deny, "red", nil})
 	next := demandOf(policies.Validating, bound{"", "v1", "pods", v1.Warn, "blue", nil})
-	entries := testOptions.entries(policies.Validating, []Demand{old, next})
+	entries := testOptions.entries(policies.Validating, published(old, next))
 	if want := "fail-closed [v1] [pods] in (blue,red),notin (home)"; len(entries) != 1 || describe(entries[0]) != want {
 		t.Errorf("got %v, want %s", entries, want)
 	}

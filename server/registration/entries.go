@@ -22,11 +22,11 @@ type entry struct {
 }
 
 // entries lays out a phase. No request reaches two as-sent entries, nor two entries that convert to one version.
-func (o Options) entries(phase policies.Phase, demands []Demand) []entry {
-	all := collectClaims(phase, demands)
+func (o Options) entries(phase policies.Phase, needs []Need) []entry {
+	all := collectClaims(phase, needs)
 	var entries []entry
 	for _, s := range partition(all.asSent) {
-		entries = append(entries, o.splitByNamespace(s, entry{conditions: avoiding(s.holes)})...)
+		entries = append(entries, o.splitByNamespace(s, entry{conditions: append(avoiding(s.holes), sparing(o.Owner, s.targets)...)})...)
 	}
 	for _, to := range sortedNames(all.converted) {
 		from := sentAs(sortedNames(all.converted[to].from))

@@ -3,6 +3,9 @@ package registration
 import (
 	"maps"
 	"slices"
+
+	v1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 )
 
 var (
@@ -18,6 +21,14 @@ var (
 		targetsOfGroup("authentication.k8s.io", "tokenreviews", "selfsubjectreviews"),
 		targetsOfGroup("authorization.k8s.io", "subjectaccessreviews", "localsubjectaccessreviews", "selfsubjectaccessreviews", "selfsubjectrulesreviews"),
 	)
+	// uninstallTargets include the deletion of the configurations' owner, which must work whatever is left of celgate.
+	uninstallTargets = newTargetSet(targetsOf(v1.RuleWithOperations{
+		Operations: []v1.OperationType{v1.Delete},
+		Rule: v1.Rule{
+			APIGroups: []string{rbacv1.GroupName}, APIVersions: []string{wildcard},
+			Resources: []string{"clusterroles", "clusterrolebindings"}, Scope: new(v1.ClusterScope),
+		},
+	}))
 )
 
 // failureMode is what kube-apiserver does when celgate does not answer. It is also the start of an entry's name.
@@ -34,8 +45,8 @@ type treatment struct {
 	mode     failureMode
 	runsOnce bool
 	selector string
-	// underWildcard keeps other targets apart from those that may need matchConditions, which cost time on each request.
-	underWildcard bool
+	// mayNeedConditions keeps other targets away from matchConditions, which cost time on each request.
+	mayNeedConditions bool
 }
 
 // share is the requests that its targets match and its holes do not.
@@ -103,25 +114,23 @@ func withOverlaps(all claims) []target {
 
 // treat finds the treatment that satisfies every claim on a target.
 func treat(t target, all claims) (how treatment, namespaces selector, claimed bool) {
-	how.mode = failOpen
-	var selectors []selector
+	var covering []claim
 	for wider := range t.covering() {
-		for _, c := range all[wider] {
-			selectors = append(selectors, c.namespaces)
-			how.runsOnce = how.runsOnce || c.runsOnce
-			how.underWildcard = how.underWildcard || wider.hasWildcard()
-			if c.failsClosed {
-				how.mode = failClosed
-			}
-		}
+		covering = append(covering, all[wider]...)
+		how.mayNeedConditions = how.mayNeedConditions || (len(all[wider]) > 0 && wider.hasWildcard())
 	}
-	if len(selectors) == 0 {
+	if len(covering) == 0 {
 		return treatment{}, nil, false
+	}
+	c := combine(covering)
+	how.mode, how.runsOnce = failOpen, c.runsOnce
+	how.mayNeedConditions = how.mayNeedConditions || uninstallTargets.covers(t)
+	if c.failsClosed {
+		how.mode = failClosed
 	}
 	if healingTargets.covers(t) {
 		how.mode = healing
 	}
-	namespaces = widest(selectors)
-	how.selector = namespaces.labelSelector().String()
-	return how, namespaces, true
+	how.selector = c.namespaces.labelSelector().String()
+	return how, c.namespaces, true
 }

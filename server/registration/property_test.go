@@ -214,7 +214,7 @@ func selects(selector *metav1.LabelSelector, request admission.Attributes) bool 
 }
 
 func hooksOf(t *testing.T, phase policies.Phase, demand Demand) []webhook.WebhookAccessor {
-	validating, mutating := testOptions.Configurations(nil, demand)
+	validating, mutating := testOptions.Configurations(published(demand)...)
 	if faults := append(policies.ValidateWebhookConfiguration(validating, nil), policies.ValidateWebhookConfiguration(mutating, nil)...); len(faults) > 0 {
 		t.Fatal(faults)
 	}

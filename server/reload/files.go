@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/celgate/celgate/engine"
@@ -17,7 +18,7 @@ import (
 
 // Files puts the policies in some files and folders into effect, now and after each change until the context ends.
 // A fault is an error at first; later it is logged and the last good set stays.
-func Files(ctx context.Context, paths []string, live *server.Live, log *zap.Logger) error {
+func Files(ctx context.Context, paths []string, settings engine.Settings, live *server.Live, registry prometheus.Registerer, log *zap.Logger) error {
 	if slices.Contains(paths, "-") {
 		return errors.New("policies cannot come from standard input, which cannot be read again")
 	}
@@ -25,7 +26,7 @@ func Files(ctx context.Context, paths []string, live *server.Live, log *zap.Logg
 	if err != nil {
 		return err
 	}
-	f := &files{paths: paths, live: live, log: log}
+	f := &files{paths: paths, settings: settings, live: live, journal: newJournal(registry, log)}
 	if err := f.reload(); err != nil {
 		watcher.Close()
 		return err
@@ -39,7 +40,7 @@ func Files(ctx context.Context, paths []string, live *server.Live, log *zap.Logg
 				lastFault = ""
 			} else if err.Error() != lastFault {
 				lastFault = err.Error()
-				log.Error("could not reload policies; the last good set stays in effect", zap.Error(err))
+				f.journal.failed(err)
 			}
 		})
 	}()
@@ -49,7 +50,8 @@ func Files(ctx context.Context, paths []string, live *server.Live, log *zap.Logg
 type files struct {
 	paths    []string
 	live     *server.Live
-	log      *zap.Logger
+	settings engine.Settings
+	journal  journal
 	loader   policies.Loader
 	inEffect []policies.Source
 }
@@ -74,12 +76,9 @@ func (f *files) reload() error {
 	if err != nil {
 		return err
 	}
+	world.Settings = f.settings
 	f.live.Swap(engine.New(loaded.Set, world))
 	f.inEffect = sources
-	logLoaded(f.log, loaded.Set)
+	f.journal.loaded(loaded.Set)
 	return nil
-}
-
-func logLoaded(log *zap.Logger, set policies.Set) {
-	log.Info("policies in effect", zap.Int("policies", len(set.Policies)), zap.Int("bindings", len(set.Bindings)))
 }

@@ -42,9 +42,9 @@ func (c *Celgate) URL() string {
 	return "https://" + c.Address
 }
 
-// Start runs the binary and does not wait for it.
+// Start runs the binary and does not wait for it. Unless the flags say otherwise, Stop drains it at once.
 func (c *Celgate) Start(flags ...string) error {
-	c.command = exec.Command(c.binary, append([]string{"--listen", c.Address, "--ops-listen", c.OpsAddress}, flags...)...)
+	c.command = exec.Command(c.binary, append([]string{"--listen", c.Address, "--ops-listen", c.OpsAddress, "--shutdown-delay=0"}, flags...)...)
 	c.command.Stdout, c.command.Stderr = c.log, c.log
 	if err := c.command.Start(); err != nil {
 		return err
@@ -79,11 +79,21 @@ func (c *Celgate) Await(ctx context.Context, path string) error {
 	})
 }
 
-// Stop asks the process to drain, and waits for it to end.
-func (c *Celgate) Stop() error {
-	_ = c.command.Process.Signal(syscall.SIGTERM) // it fails only when the process is already gone
+// Signal does not wait for the process to react.
+func (c *Celgate) Signal(signal syscall.Signal) {
+	_ = c.command.Process.Signal(signal) // it fails only when the process is already gone
+}
+
+// Wait returns once the process has ended.
+func (c *Celgate) Wait() error {
 	<-c.exited
 	return c.exitErr
+}
+
+// Stop asks the process to drain, and waits for it to end.
+func (c *Celgate) Stop() error {
+	c.Signal(syscall.SIGTERM)
+	return c.Wait()
 }
 
 // Kill ends the process with no warning, and waits for it to end.

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/celgate/celgate/server/certificate"
+	"github.com/celgate/celgate/server/cluster"
+)
+
+const rightsTimeout = 10 * time.Second
+
+// logMissingRights names the rule for each, which the errors that follow from a missing right do not.
+func (p *process) logMissingRights(ctx context.Context, clients cluster.Clients, secret *certificate.Secret) {
+	ctx, cancel := context.WithTimeout(ctx, rightsTimeout)
+	defer cancel()
+	for _, right := range p.rights(secret) {
+		if allowed, err := clients.Has(ctx, right); err == nil && !allowed {
+			p.log.Error("a permission is missing", zap.Stringer("needs", right))
+		}
+	}
+}
+
+// rights is all that celgate needs before params. docs/webhook.md has the same table.
+func (o options) rights(secret *certificate.Secret) (all []cluster.Right) {
+	add := func(namespace, group, resource, name, verbs string) {
+		all = append(all, cluster.Right{Namespace: namespace, Group: group, Resource: resource, Name: name, Verbs: strings.Fields(verbs)})
+	}
+	home := o.registration.Namespace
+	add(home, "", "configmaps", "", "list watch create update delete")
+	if secret != nil {
+		add(home, "", "secrets", "", "create")
+		add(home, "", "secrets", secret.Name, "get list watch update")
+	}
+	add(home, "", "events", "", "create patch")
+	add(home, "coordination.k8s.io", "leases", "", "get list watch create update delete")
+	add("", "", "namespaces", "", "get list watch")
+	add("", "apiextensions.k8s.io", "customresourcedefinitions", "", "get list watch")
+	for _, resource := range []string{"validatingwebhookconfigurations", "mutatingwebhookconfigurations"} {
+		add("", "admissionregistration.k8s.io", resource, "", "create")
+		add("", "admissionregistration.k8s.io", resource, o.registration.Name, "get list watch update delete")
+	}
+	add("", "rbac.authorization.k8s.io", "clusterroles", o.registration.Owner, "get")
+	add("", "authorization.k8s.io", "subjectaccessreviews", "", "create")
+	return all
+}
