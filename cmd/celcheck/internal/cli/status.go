@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/live"
+	"github.com/celgate/celgate/cmd/celcheck/internal/status"
+	"github.com/celgate/celgate/server/cluster"
+)
+
+const statusInterval = 500 * time.Millisecond
+
+type statusOptions struct {
+	cluster *live.Flags
+	name    string
+	wait    bool
+	timeout time.Duration
+}
+
+func statusCommand() *cobra.Command {
+	var options statusOptions
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show what the replicas in a cluster are running",
+		Long: `Show celgate's replicas, whether they agree, and each policy ConfigMap as live, pending or rejected.
+
+The exit code is 0 when the applied policies are live on every replica, 1 when they are not, and 2 when the cluster could not be read.`,
+		Example: "  kubectl apply -f policies.yaml && celcheck status --wait",
+		Args:    cobra.NoArgs,
+		RunE:    options.run,
+	}
+	options.cluster = live.AddFlags(command.Flags())
+	command.Flags().StringVar(&options.name, "celgate-name", "celgate", "celgate's own --`name`")
+	command.Flags().BoolVar(&options.wait, "wait", false, "wait until the applied policies are live everywhere, or one is rejected")
+	command.Flags().DurationVar(&options.timeout, "timeout", 2*time.Minute, "`time` after which --wait gives up")
+	return command
+}
+
+func (o *statusOptions) run(command *cobra.Command, _ []string) error {
+	clients, err := o.cluster.Clients()
+	if err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(o.timeout); ; time.Sleep(statusInterval) {
+		current, err := status.Read(command.Context(), clients, o.cluster.Namespace, o.name)
+		if err != nil {
+			return err
+		}
+		if o.wait && !current.Live() && !current.Has(cluster.StateRejected) && time.Now().Before(deadline) {
+			continue
+		}
+		fmt.Fprint(command.OutOrStdout(), current)
+		if !current.Live() {
+			return errFailed
+		}
+		return nil
+	}
+}
