@@ -16,8 +16,8 @@ type containerChecks struct {
 	lists map[string]place
 	// fields are the paths of the containers' fields that are checked.
 	fields paths
-	// byName is set when a container is picked by its name, so that the check is not meant for all.
-	byName bool
+	// picksOne is set when a container is picked by its name or position, so that the check is not meant for all.
+	picksOne bool
 }
 
 // The fields that are worth checking on the other containers. Probes, ports and hooks are for those that serve.
@@ -39,7 +39,7 @@ func missedContainers(g *group) (all []advice) {
 				missed = append(missed, "ephemeral")
 				fixes = append(fixes, "+ "+spec+".?ephemeralContainers.orValue([]), and match UPDATE of pods/ephemeralcontainers")
 			}
-			if len(missed) > 0 && !w.containers.byName {
+			if len(missed) > 0 && !w.containers.picksOne {
 				all = append(all, adviceAt(w.containers.lists[spec],
 					"%s containers escape this check; add %s", strings.Join(missed, " and "), strings.Join(fixes, " ")))
 			}
@@ -68,9 +68,10 @@ func (w *walker) noteContainerRead(parent string, t kinds.Type, name string, at 
 	}
 }
 
-func (w *walker) noteContainerName(compared value) {
-	for path := range compared.sources {
-		w.containers.byName = w.containers.byName || w.enforcing && strings.HasSuffix(path, ".containers[].name")
+// noteContainerPicked is told of a value that is indexed by, or compared with, a constant.
+func (w *walker) noteContainerPicked(v value, ending string) {
+	for path := range v.sources {
+		w.containers.picksOne = w.containers.picksOne || w.enforcing && strings.HasSuffix(path, ending)
 	}
 }
 

@@ -8,7 +8,7 @@ func notChecked(g *group) []advice {
 	return []advice{adviceAt(wholeField("metadata.name"), "the expressions were not checked for advice: %s", g.failure)}
 }
 
-// maxSteps bounds the time and memory that one policy can take. Large real policies need a few thousand.
+// maxSteps bounds the time and memory that one policy can take.
 const maxSteps = 300_000
 
 func (s *student) spend(steps int) {

@@ -24,14 +24,18 @@ func (w *walker) checkArguments(e ast.Expr, args []value) {
 	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		w.checkComparison(w.at(e.ID()), args[0], args[1])
 	case operators.In:
-		if other := args[1].element(); args[1].literal && len(args[1].items) > 0 {
+		if args[1].literal && len(args[1].items) > 0 {
 			w.checkComparison(w.at(e.ID()), args[0], args[1].items[0])
 		} else if args[1].category() == kinds.List {
-			w.checkComparison(w.at(e.ID()), args[0], other)
+			w.checkComparison(w.at(e.ID()), args[0], args[1].element())
 		}
 	default:
 		if stringFunctions.Has(name) {
-			w.expect(w.nameBefore(e.ID(), name), args[0], fmt.Sprintf("%s() needs a string; convert it with string()", name), kinds.String)
+			fix := "convert it with string()"
+			if category := args[0].category(); category == kinds.List || category == kinds.Map {
+				fix = "use the operator in, or exists()"
+			}
+			w.expect(w.nameBefore(e.ID(), name), args[0], name+"() needs a string; "+fix, kinds.String)
 		}
 	}
 }

@@ -3,8 +3,10 @@ package lint
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/celgate/celgate/policies/kinds"
 )
@@ -13,15 +15,28 @@ import (
 // which denies with an obscure message under failurePolicy Fail, and admits under Ignore.
 func unguardedField(g *group) []advice { return g.riskAdvice(optionalField) }
 
-// presumed are optional by their schema, but validation demands them or the server fills them in.
-var presumed = regexp.MustCompile(`^(object|oldObject|namespaceObject)\.(` +
-	`apiVersion|kind|spec|metadata\.(name|uid|creationTimestamp|generation|resourceVersion)|` +
-	`spec\.(serviceAccountName|priority|accessModes|resources\.requests(\.storage)?|selector|template|template\.metadata\.labels)|` +
-	`status\.(phase|qosClass)|command|` +
-	`.*[cC]ontainers\[\]\.(image|imagePullPolicy))$|^namespaceObject\.metadata\.labels`)
+// These are optional by their schema, but validation demands them or the server fills them in.
+var (
+	presumedOfAll = sets.New("apiVersion", "kind", "spec",
+		"metadata.name", "metadata.uid", "metadata.creationTimestamp", "metadata.generation", "metadata.resourceVersion")
+	presumedOfBuiltin = sets.New("command", "status.phase", "status.qosClass",
+		"spec.accessModes", "spec.priority", "spec.resources.requests", "spec.resources.requests.storage",
+		"spec.serviceAccountName", "spec.template", "spec.template.metadata.labels")
+	presumedEndings = []string{"ontainers[].image", "ontainers[].imagePullPolicy", ".imagePullSecrets[].name", "Ref.name", ".secret.secretName", ".configMap.name"}
+)
 
-// alternative is the default of a Volume that has no other source, and so not always there.
-var alternative = regexp.MustCompile(`\.volumes\[\]\.emptyDir$`)
+func (w *walker) mayLack(path string, presence kinds.Presence) bool {
+	input, field, _ := strings.Cut(path, ".")
+	builtin := input == "namespaceObject" || w.body != nil && !w.body.Custom()
+	switch {
+	case builtin && strings.HasSuffix(field, ".volumes[].emptyDir"):
+		return true // it is a default only for a volume that has no other source
+	case presence != kinds.Sometimes, presumedOfAll.Has(field), w.subresource == "ephemeralcontainers" && path == "object.spec.ephemeralContainers":
+		return false
+	}
+	hasEnding := func(ending string) bool { return strings.HasSuffix(field, ending) }
+	return !builtin || !presumedOfBuiltin.Has(field) && !slices.ContainsFunc(presumedEndings, hasEnding)
+}
 
 // riskOf says what can go wrong with a plain read of a field.
 func (w *walker) riskOf(parent, name string, presence kinds.Presence, at place) (r risk, risky bool) {
@@ -34,7 +49,7 @@ func (w *walker) riskOf(parent, name string, presence kinds.Presence, at place) 
 		return r, false
 	case presence == missing:
 		r.advice = fmt.Sprintf("%s is missing in a request for %s; test has() first, or use .?%s.orValue('')", r.path, w.resourceName(), name)
-	case presence == kinds.Sometimes && !presumed.MatchString(r.path), name == "emptyDir" && alternative.MatchString(r.path):
+	case w.mayLack(r.path, presence):
 		fix := fmt.Sprintf("test has() first, or use .?%s and orValue()", name)
 		if !identifier.MatchString(name) {
 			fix = fmt.Sprintf("test '%s' in the map first, or use [?'%[1]s'] and orValue()", name)

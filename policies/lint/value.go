@@ -27,6 +27,9 @@ type value struct {
 	// nullInput is the name of the input that the value is, if this request lacks it.
 	nullInput string
 	optional  bool
+	// An optional may be known to be empty, or to hold a constant.
+	empty bool
+	holds ref.Val
 	// mixed is set when it may also be a constant of another type than its sources, as after orValue('').
 	mixed bool
 

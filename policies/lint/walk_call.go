@@ -3,10 +3,12 @@ package lint
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 
 	"github.com/celgate/celgate/policies/kinds"
 )
@@ -80,11 +82,18 @@ func (w *walker) apply(e ast.Expr, args []value) value {
 		return first
 	case "string", "int":
 		result.grownFrom = first.grownFrom
-	case "or", "orValue":
+	case "orValue":
 		w.noteReceiver(e, first)
 		return fallback(first, last)
+	case "or":
+		w.noteReceiver(e, first)
+		result = fallback(first, last)
+		result.optional, result.constant = true, nil
 	case "hasValue":
 		w.noteReceiver(e, first)
+		if first.empty {
+			return boolean(false)
+		}
 		return value{ifTrue: first.probed}
 	case "value":
 		first.optional = false
@@ -104,12 +113,42 @@ func (w *walker) apply(e ast.Expr, args []value) value {
 		if count, ok := last.constant.(types.Int); ok {
 			result.length = float64(count)
 		}
+	default:
+		result.constant = foldText(e.AsCall().FunctionName(), first, last)
 	}
 	return result
 }
 
+// foldText knows the functions with which policies pick kinds and operations by name. It gives nil for the rest.
+func foldText(function string, receiver, argument value) ref.Val {
+	s, known := receiver.text()
+	other, otherKnown := argument.text()
+	if !known || !otherKnown {
+		return nil
+	}
+	switch function {
+	case "lowerAscii":
+		return types.String(strings.ToLower(s))
+	case "startsWith":
+		return types.Bool(strings.HasPrefix(s, other))
+	case "endsWith":
+		return types.Bool(strings.HasSuffix(s, other))
+	case "contains":
+		return types.Bool(strings.Contains(s, other))
+	case "matches":
+		return types.String(s).Match(argument.constant)
+	}
+	return nil
+}
+
 // fallback is optional.orValue(other), or optional.or(other).
 func fallback(optional, other value) value {
+	switch {
+	case optional.empty:
+		return other
+	case optional.holds != nil:
+		return value{constant: optional.holds}
+	}
 	optional.optional = false
 	result := either(optional, other)
 	result.ifTrue, result.ifFalse = result.probed, result.probed
@@ -118,6 +157,9 @@ func fallback(optional, other value) value {
 
 func (w *walker) optionalMap(call ast.CallExpr) value {
 	optional := w.eval(call.Target())
+	if optional.empty {
+		return optional
+	}
 	content := optional.pure()
 	content.optional = false
 	mapped := w.evalWith(map[string]value{call.Args()[0].AsIdent(): content}, call.Args()[1])

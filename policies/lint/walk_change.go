@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/celgate/celgate/policies/kinds"
@@ -34,10 +35,11 @@ func (w *walker) initializer(e ast.Expr) value {
 	for _, f := range e.AsStruct().Fields() {
 		v, name := w.eval(f.AsStructField().Value()), f.AsStructField().Name()
 		result = result.after(v.effects)
-		result.entries[name] = entry{v.pure(), w.nameBefore(f.ID(), name)}
-		if e.AsStruct().TypeName() == "JSONPatch" {
-			result.entries[name] = entry{v.pure(), w.at(leftmost(f.AsStructField().Value()).ID())}
+		at := w.nameBefore(f.ID(), name)
+		if e.AsStruct().TypeName() == "JSONPatch" { // what can be wrong is the value
+			at = w.at(leftmost(f.AsStructField().Value()).ID())
 		}
+		result.entries[name] = entry{v.pure(), at}
 	}
 	switch name := e.AsStruct().TypeName(); {
 	case name == "JSONPatch":
@@ -50,7 +52,7 @@ func (w *walker) initializer(e ast.Expr) value {
 
 // leftmost is the operand with which a chain of + begins.
 func leftmost(e ast.Expr) ast.Expr {
-	if e.AsCall().FunctionName() == "_+_" {
+	if e.AsCall().FunctionName() == operators.Add {
 		return leftmost(e.AsCall().Args()[0])
 	}
 	return e

@@ -105,7 +105,7 @@ func (w *walker) equal(a, b value) value {
 	result := computedFrom(a, b).pure()
 	if isText {
 		result.ifTrue = union(result.ifTrue, impliedByName(a, name))
-		w.noteContainerName(a)
+		w.noteContainerPicked(a, ".containers[].name")
 	}
 	return result
 }

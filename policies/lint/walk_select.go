@@ -28,13 +28,12 @@ func (w *walker) selection(e ast.Expr, how access) value {
 func (w *walker) index(operand, key ast.Expr, how access) value {
 	of, k := w.eval(operand), w.eval(key)
 	if name, ok := k.text(); ok {
-		at := w.at(key.ID())
-		if how == optionalRead && w.source[at.offset] != '\'' && w.source[at.offset] != '"' && key.Kind() == ast.LiteralKind {
-			at = w.nameAfter(key.ID(), name)
-		}
-		return w.member(of, name, at, how).after(k.effects)
+		return w.member(of, name, w.at(key.ID()), how).after(k.effects)
 	}
 	result := of.element()
+	if k.constant != nil {
+		w.noteContainerPicked(of, ".containers")
+	}
 	result.optional = result.optional || of.optional || how == optionalRead
 	result.probed = of.probed
 	result.effects = of.and(k.effects).and(effects{reads: result.sourcePaths(), cost: 1})
@@ -51,7 +50,7 @@ func (w *walker) member(of value, name string, at place, how access) value {
 	}
 	result := value{sources: map[string]kinds.Type{}, optional: how == optionalRead, probed: of.probed, given: of.given}
 	own := effects{risks: sets.New[risk](), reads: paths{}, cost: 1}
-	reached, possible := paths{}, len(of.sources) == 0 && of.nullInput == ""
+	reached, possible := paths{}, len(of.sources) == 0 && of.nullInput == "" && !of.empty
 	if of.nullInput != "" && how == plainRead {
 		own.risks.Insert(w.nullRisk(of.nullInput, at))
 	}
@@ -71,9 +70,10 @@ func (w *walker) member(of value, name string, at place, how access) value {
 		if how != presenceTest || t.Category() != kinds.List {
 			own.reads.Insert(path)
 		}
-		if len(of.sources) == 1 && how == plainRead {
-			fixed := w.fixedValue(path)
+		if fixed := w.fixedValue(path); len(of.sources) == 1 && how == plainRead {
 			result.constant, result.unlike = fixed.constant, fixed.unlike
+		} else if len(of.sources) == 1 {
+			result.holds = fixed.constant
 		}
 		w.noteContainerRead(parent, of.sources[parent], name, at)
 	}
@@ -86,7 +86,7 @@ func (w *walker) member(of value, name string, at place, how access) value {
 	case how == presenceTest:
 		return value{ifTrue: union(reached, of.probed), effects: result.effects}
 	case how == optionalRead:
-		result.probed = union(of.probed, reached)
+		result.probed, result.empty = union(of.probed, reached), !possible
 	}
 	return result
 }
