@@ -10,12 +10,10 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-const allowExistingViolations = "celgate.dev/allow-existing-violations"
-
 // blocksFinalizers finds a policy that denies every update of an object that already breaks it.
 // Removing a finalizer is an update, so such an object can never finish being deleted.
 func blocksFinalizers(g *group) []advice {
-	if g.policy == nil || g.policy.Annotations[allowExistingViolations] == "true" || !g.mayDeny() {
+	if g.policy == nil || g.policy.AllowExistingViolations() || !g.mayDeny() {
 		return nil
 	}
 	for _, w := range g.walks {
@@ -27,7 +25,8 @@ func blocksFinalizers(g *group) []advice {
 		j := max(slices.Index(rules[i].Operations, admissionregistrationv1.Update), 0)
 		return []advice{adviceAt(wholeField(fmt.Sprintf("spec.matchConstraints.resourceRules[%d].operations[%d]", i, j)),
 			"an object that already breaks this policy cannot have a finalizer removed, so its deletion hangs; "+
-				"add the matchCondition !has(object.metadata.deletionTimestamp), or the annotation %s: \"true\"", allowExistingViolations)}
+				"add the matchCondition !has(object.metadata.deletionTimestamp), or the annotation %s: \"true\"",
+			policies.AllowExistingViolationsAnnotation)}
 	}
 	return nil
 }
