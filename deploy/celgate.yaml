@@ -206,6 +206,7 @@ spec:
         - --namespace=celgate-system
         - --listen=:10250
         - --ops-listen=:8080
+        - --shutdown-delay=5s
         - --log-level=info
         env:
         - name: CELGATE_POD_NAME

@@ -14,6 +14,17 @@ logLevel: info
 # Further flags, such as --fail-open-namespaces=kube-system,cilium.
 extraArgs: []
 
+# Built-in policies, which "celcheck library" lists.
+library:
+  # Names of policies, or of the sets baseline, restricted, common and mutations.
+  policies: []
+  # What a failure does: Deny, Warn or Audit.
+  action: Deny
+  # Namespaces to leave out, beside kube-system.
+  exempt: []
+  params: {}
+  # allowed-registries: {registries: "registry.k8s.io, ghcr.io/example"}
+
 # The kinds that policies name in paramKind, which celgate may then list and watch.
 # With no namespaces the right is for the whole cluster. ConfigMaps in celgate's own namespace need no entry.
 paramKinds: []

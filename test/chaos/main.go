@@ -73,7 +73,7 @@ func (s *site) disrupt(ctx context.Context, requests int64) error {
 	}
 
 	usage := watchUsage(ctx, s.replicas)
-	err := s.repeat(ctx, requests/2, change, rotate, restart)
+	err := s.repeat(ctx, requests/2, rotate, restart, change)
 	return errors.Join(err, usage.judge())
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/celgate/celgate/test/chart"
 	"github.com/celgate/celgate/test/lab"
@@ -37,6 +38,7 @@ func (s *site) start(ctx context.Context) (err error) {
 	if s.cluster, err = lab.Start(ctx, lab.Options{}); err != nil {
 		return err
 	}
+	s.cluster.Config.WarningHandler = rest.NoWarnings{} // lint's advice about the test's policies
 	if s.clients, err = kubernetes.NewForConfig(s.cluster.Config); err != nil {
 		return err
 	}

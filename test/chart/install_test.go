@@ -63,6 +63,7 @@ func (f fixture) applyManifest() {
 }
 
 func (f fixture) installEveryOption() {
+	f.check(f.kubectl("delete", "deployment", chart.Name, "-n", chart.Namespace)) // kubectl's ports would be merged with helm's
 	f.check(chart.Install(f.Context(), f.cluster, folder, everyOption, "--take-ownership", "--force-conflicts"))
 	f.rights(map[string]bool{
 		"watch secrets -n default":                  true,
@@ -86,7 +87,7 @@ func (f fixture) runAsServiceAccount() {
 	defer func() {
 		err := celgate.Stop()
 		text := must(os.ReadFile(log.Name()))
-		if err != nil || f.Failed() || regexp.MustCompile(`is forbidden: User|missing (right|permission)`).Match(text) {
+		if err != nil || f.Failed() || regexp.MustCompile(`is forbidden: User|a permission is missing`).Match(text) {
 			f.Errorf("celgate ended with %v, and must not have lacked a right:\n%s", err, text)
 		}
 	}()
@@ -100,6 +101,7 @@ func (f fixture) runAsServiceAccount() {
 		return wantError(f.createPod("default", "bad", running("miner")), "miner is banned in default")
 	})
 	f.check(f.createPod("default", "good", running("web")))
+	f.check(f.createPod("default", "excused", running("miner")))
 	f.check(wantError(f.createPod("default", "faulty", running("web")), "no such key: missing"))
 
 	owners := must(f.clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(f.Context(), chart.Name, metav1.GetOptions{})).OwnerReferences

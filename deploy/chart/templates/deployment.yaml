@@ -63,6 +63,7 @@ spec:
         - --namespace={{ .Release.Namespace }}
         - --listen=:{{ .Values.ports.admission }}
         - --ops-listen=:{{ .Values.ports.ops }}
+        - --shutdown-delay=5s
         - --log-level={{ .Values.logLevel }}
         {{- if .Values.observe }}
         - --observe

@@ -1,4 +1,4 @@
-# These use each right of the chart, and move each metric: a param, a namespace, the authorizer and an error.
+# These use each right of the chart, and move each metric: a param, a namespace, the authorizer, an error and an exception.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: banned, namespace: default}
@@ -28,3 +28,11 @@ data:
       policyName: banned
       validationActions: [Deny]
       paramRef: {name: banned, namespace: default, parameterNotFoundAction: Deny}
+    ---
+    apiVersion: celgate.dev/v1alpha1
+    kind: PolicyException
+    metadata: {name: excused}
+    spec:
+      policyNames: [banned]
+      matchConditions: [{name: by-name, expression: "request.name == 'excused'"}]
+      reason: it is a test
