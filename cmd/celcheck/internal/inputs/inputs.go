@@ -36,6 +36,6 @@ func ReadManifests(paths []string, stdin io.Reader) ([]policies.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, findings := policies.ReadObjects(sources)
+	objects, findings := readInParallel(sources)
 	return slices.DeleteFunc(objects, IsTest), (&policies.Loaded{Findings: findings}).Err()
 }
