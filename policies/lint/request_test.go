@@ -58,7 +58,7 @@ func TestUnknownResource(t *testing.T) {
 
 func TestBlocksFinalizers(t *testing.T) {
 	text := validating(on("CREATE, UPDATE", deployments), "object.spec.replicas < 5")
-	fixedBy := func(old, new string) example { return example{text, "UPDATE", "finalizer", old, new} }
+	fixedBy := func(from, to string) example { return example{text, "UPDATE", "finalizer", from, to} }
 	expectRule(t, "blocks-finalizers", map[string]example{
 		"condition":  fixedBy("validations:", condition("!has(object.metadata.deletionTimestamp)")+"\n  validations:"),
 		"unchanged":  fixedBy("< 5", "< 5 || oldObject != null && object.spec == oldObject.spec"),
