@@ -1,8 +1,24 @@
 package cluster_test
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 var onPods = rule("", "v1", "pods")
+
+// broken has an expression that does not parse.
+var broken = validating("broken", onPods, `validations: [{expression: "1 +"}]`)
+
+func policyMap(name string, documents ...string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, data: {policies.yaml: %q},
+  metadata: {name: %s, namespace: %s, labels: {celgate.dev/policy: "true"}}}`, strings.Join(documents, "\n---\n"), name, home)
+}
+
+// onlyInDefault denies Pods outside the namespace "default".
+func onlyInDefault(name, message string) string {
+	return validating(name, onPods, fmt.Sprintf(`validations: [{expression: "request.namespace == 'default'", message: %q}]`, message))
+}
 
 func rule(group, version, resource string) string {
 	return fmt.Sprintf(`{apiGroups: [%q], apiVersions: [%q], resources: [%q], operations: ["*"]}`, group, version, resource)
@@ -45,6 +61,18 @@ spec: {policyName: %[2]s, %[5]s}`, phase, name, rule, spec, bindingSpec)
 
 func pod(namespace string) string {
 	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: %s}, spec: {containers: [{name: web, image: "web:1"}]}}`, namespace)
+}
+
+// account is a ServiceAccount with the label "says", which makes a param of a built-in kind.
+func account(namespace, name, says string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %s, namespace: %s, labels: {says: %q}}}`, name, namespace, says)
+}
+
+// quotingAccount denies Pods with the label of each ServiceAccount that a paramRef finds.
+func quotingAccount(name, ref string) string {
+	return policy("Validating", name, onPods,
+		fmt.Sprintf(`paramKind: {apiVersion: v1, kind: ServiceAccount}, validations: [{expression: "false", messageExpression: "'%s says ' + params.metadata.labels.says"}]`, name),
+		fmt.Sprintf("validationActions: [Deny], paramRef: {%s, parameterNotFoundAction: Allow}", ref))
 }
 
 // crd defines kind.example.com, whose spec has the given properties in every version. The first version is stored.

@@ -2,10 +2,10 @@ package cluster_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -31,28 +31,50 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: celgate, namespace: celgate-system}
 rules:
-- {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
-- {apiGroups: [""], resources: [secrets], verbs: [get, create, update]}
+- {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [celgate-tls], verbs: [get, list, watch, update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: celgate, namespace: celgate-system}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: celgate}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: celgate}
+rules:
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [celgate], verbs: [get]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [create]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+  resourceNames: [celgate]
+  verbs: [get, list, watch, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: celgate}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: celgate}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]`
 
-// fixture is a celgate that runs with no more than those rights.
+// fixture is an installation that runs with no more than those rights. kube-apiserver calls it through the gateway.
 type fixture struct {
 	*testing.T
-	celgate    *launch.Celgate
+	celgate    *launch.Celgate // the first replica
+	gateway    *gateway
 	kubeconfig string
 	clients    *kubernetes.Clientset
 }
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), clients: kubernetes.NewForConfigOrDie(controlPlane.Config)}
-	var err error
-	f.celgate, err = launch.New(binary, t.Output())
-	f.must(err)
+	f.celgate, f.gateway = f.newReplica(), newGateway(t)
+	f.gateway.leadTo(f.celgate.Address)
 	config, err := clientcmd.LoadFromFile(controlPlane.Kubeconfig)
 	f.must(err)
 	config.AuthInfos["admin"].Impersonate = "celgate"
@@ -60,30 +82,52 @@ func newFixture(t *testing.T) *fixture {
 
 	f.apply(rights)
 	f.grant("celgate", "", "namespaces", "get, list, watch")
-	f.grant("celgate", "apiextensions.k8s.io", "customresourcedefinitions", "get, list, watch")
-	f.grant("celgate", "authorization.k8s.io", "subjectaccessreviews", "create")
-	f.grant("celgate", "admissionregistration.k8s.io", "validatingwebhookconfigurations", "get, create, update")
-	f.grant("celgate", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", "get, create, update")
 	t.Cleanup(f.unregister)
 	return f
 }
 
-func (f *fixture) launch() {
-	f.must(f.celgate.Start("--kubeconfig", f.kubeconfig, "--url", f.celgate.URL()))
-	f.Cleanup(func() { f.must(f.celgate.Stop()) })
+func (f *fixture) newReplica() *launch.Celgate {
+	replica, err := launch.New(binary, f.Output())
+	f.must(err)
+	return replica
 }
 
-func (f *fixture) start() {
-	f.launch()
+func (f *fixture) launch(replica *launch.Celgate, flags ...string) {
+	f.must(replica.Start(append([]string{"--kubeconfig", f.kubeconfig, "--url", f.gateway.url()}, flags...)...))
+	f.Cleanup(func() {
+		replica.Signal(syscall.SIGCONT)
+		if err := replica.Stop(); err != nil && err.Error() != "signal: killed" {
+			f.Error(err)
+		}
+	})
+}
+
+// start runs the first replica until it is ready.
+func (f *fixture) start(flags ...string) {
+	f.launch(f.celgate, flags...)
 	f.must(f.celgate.Await(f.Context(), "/readyz"))
 }
 
-// unregister leaves the control plane with no policy and no webhook.
+// addReplica runs another replica until it is ready. The gateway does not lead to it yet.
+func (f *fixture) addReplica(flags ...string) *launch.Celgate {
+	replica := f.newReplica()
+	f.launch(replica, flags...)
+	f.must(replica.Await(f.Context(), "/readyz"))
+	return replica
+}
+
+// unregister leaves the control plane with no policy, no webhook and nothing that celgate wrote.
 func (f *fixture) unregister() {
-	ctx, registration := context.Background(), f.clients.AdmissionregistrationV1()
-	f.must(f.clients.CoreV1().ConfigMaps(home).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
-	f.must(registration.ValidatingWebhookConfigurations().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
-	f.must(registration.MutatingWebhookConfigurations().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	type collection interface {
+		DeleteCollection(context.Context, metav1.DeleteOptions, metav1.ListOptions) error
+	}
+	core, registration := f.clients.CoreV1(), f.clients.AdmissionregistrationV1()
+	for _, c := range []collection{
+		registration.ValidatingWebhookConfigurations(), registration.MutatingWebhookConfigurations(),
+		core.ConfigMaps(home), core.Secrets(home), core.Events(home), f.clients.CoordinationV1().Leases(home),
+	} {
+		f.must(c.DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	}
 }
 
 // grant sets a user's verbs on a resource, and waits for RBAC to agree.
@@ -113,10 +157,8 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: %[1]s}]`, use
 
 // setPolicies writes a labelled ConfigMap.
 func (f *fixture) setPolicies(name string, documents ...string) {
-	text, err := json.Marshal(strings.Join(documents, "\n---\n"))
-	f.must(err)
-	f.apply(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, data: {policies.yaml: %s},
-  metadata: {name: %s, namespace: %s, labels: {celgate.dev/policy: "true"}}}`, text, name, home))
+	f.Helper()
+	f.apply(policyMap(name, documents...))
 }
 
 // apply stores documents. It tries again while a new kind or an old webhook is settling.

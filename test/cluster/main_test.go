@@ -14,8 +14,8 @@ import (
 
 // The tests share one control plane and run in turn, each with a celgate of its own.
 var (
-	controlPlane *lab.Cluster
-	binary       string
+	controlPlane     *lab.Cluster
+	binary, celcheck string
 )
 
 func TestMain(m *testing.M) {
@@ -24,8 +24,8 @@ func TestMain(m *testing.M) {
 		log.Panic(err)
 	}
 	defer controlPlane.Stop()
-	binary = filepath.Join(controlPlane.Folder, "celgate")
-	build := exec.Command("go", "build", "-o", binary, "github.com/celgate/celgate/cmd/celgate")
+	binary, celcheck = filepath.Join(controlPlane.Folder, "celgate"), filepath.Join(controlPlane.Folder, "celcheck")
+	build := exec.Command("go", "build", "-o", controlPlane.Folder, "github.com/celgate/celgate/cmd/...")
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		log.Panic(err)

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -50,4 +51,65 @@ func TestMissingParamKindHoldsUpNothingAndHeals(t *testing.T) {
 
 	f.delete(definition)
 	f.becomesDenied(pod("default"), missing)
+}
+
+func TestParamsNeedRightsOnlyWhereBindingsPoint(t *testing.T) {
+	f := newFixture(t)
+	f.apply(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: params, namespace: kube-public}
+rules: [{apiGroups: [""], resources: [serviceaccounts], verbs: [list, watch]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: params, namespace: kube-public}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: params}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]`)
+	f.apply(account("kube-public", "settings", "one"))
+	f.setPolicies("allowed",
+		quotingAccount("named", "namespace: kube-public, name: settings"),
+		quotingAccount("selected", "namespace: kube-public, selector: {matchLabels: {says: one}}"))
+	f.start()
+	f.becomesDenied(pod("default"), "named says one")
+	f.becomesDenied(pod("default"), "selected says one")
+
+	// An object that leaves one watch stays for the other.
+	f.apply(account("kube-public", "settings", "two"))
+	f.becomesDenied(pod("default"), "named says two")
+	f.eventually(func() error {
+		_, err := f.create(pod("default"))
+		return want("denials", strings.Count(fmt.Sprint(err), " says "), 1)
+	})
+
+	// A scope that may not be read is reported with its rule, and fails only the policy that reads it.
+	const needed = `a Role in default with the rule {apiGroups: [""], resources: [serviceaccounts], resourceNames: ["settings"], verbs: [list, watch]}`
+	forbidden := policyMap("forbidden", quotingAccount("elsewhere", "namespace: default, name: settings"))
+	f.becomesWarned(forbidden, needed)
+	f.apply(forbidden)
+	f.becomesDenied(pod("default"), "not yet synced to use for admission")
+	f.becomesDenied(pod("default"), "named says two")
+	f.becomesAnnounced("forbidden", "ParamsUnavailable", needed)
+	f.becomesMeasured(f.celgate, "celgate_policies_without_params 1")
+}
+
+func TestHangingParamsHoldBackOnlyTheirConfigMap(t *testing.T) {
+	f := newFixture(t)
+	silent := newGateway(t)
+	definition := crd("Stuck", "stucks", "", "v1", "v2")
+	f.apply(definition)
+	f.apply(`{apiVersion: example.com/v1, kind: Stuck, metadata: {name: settings, namespace: default}}`)
+	f.apply(definition + fmt.Sprintf(`
+  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q}}}`, silent.url()))
+	defer f.apply(definition)
+	f.grant("celgate", "example.com", "stucks", "list, watch")
+	f.setPolicies("slow", refusing("earlier", onPods, "the earlier version"))
+	f.start()
+
+	f.setPolicies("slow", quotingParam("example.com/v2", "Stuck", "'never'"))
+	f.setPolicies("quick", refusing("quick", onPods, "the neighbour"))
+	f.becomesDenied(pod("default"), "the neighbour")
+	_, err := f.create(pod("default"))
+	f.must(wantError(err, "the earlier version"))
+	f.becomesMeasured(f.celgate, `celgate_configmaps{state="pending"} 1`)
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"testing"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestConfigMapToDenialAndPatch(t *testing.T) {
@@ -32,21 +30,10 @@ func TestChangedConfigMapsTakeEffect(t *testing.T) {
 	f.setPolicies("one", refusing("first", onPods, "version 2"))
 	f.becomesDenied(pod("default"), "version 2")
 
-	// Changes arrive in order, so once the second ConfigMap is in effect the broken edit has been seen.
-	f.setPolicies("one", validating("first", onPods, `validations: [{expression: "1 +"}]`))
-	f.setPolicies("two", refusing("second", onPods, "the neighbour"))
-	f.becomesDenied(pod("default"), "the neighbour")
-	f.becomesDenied(pod("default"), "version 2")
-
-	f.must(f.clients.CoreV1().ConfigMaps(home).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	f.delete(policyMap("one"))
 	f.becomesAllowed(pod("default"))
-	f.eventually(func() error {
-		config, err := f.clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "celgate", metav1.GetOptions{})
-		if err == nil && len(config.Webhooks) > 0 {
-			return fmt.Errorf("rules were not narrowed: %v", config.Webhooks)
-		}
-		return err
-	})
+	f.becomesRegistered("pods", false)
+	f.eventually(func() error { return want("copies", len(f.copies()), 0) })
 }
 
 func TestPoliciesSeeTheVersionThatTheyName(t *testing.T) {

@@ -1,0 +1,157 @@
+package cluster_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/celgate/celgate/test/lab"
+	"github.com/celgate/celgate/test/launch"
+)
+
+func want[Value comparable](what string, got, wanted Value) error {
+	if got != wanted {
+		return fmt.Errorf("%s: got %v, want %v", what, got, wanted)
+	}
+	return nil
+}
+
+func wantText(got, text string) error {
+	if !strings.Contains(got, text) {
+		return fmt.Errorf("want %q in:\n%s", text, got)
+	}
+	return nil
+}
+
+// entries gives the validating entries that carry policies, or nil.
+func (f *fixture) entries() []v1.ValidatingWebhook {
+	config, err := f.clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(f.Context(), "celgate", metav1.GetOptions{})
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(config.Webhooks, func(w v1.ValidatingWebhook) bool { return w.Name == "configmaps.celgate.dev" })
+}
+
+func (f *fixture) failsClosed() bool {
+	return slices.ContainsFunc(f.entries(), func(w v1.ValidatingWebhook) bool { return *w.FailurePolicy == v1.Fail })
+}
+
+// becomesClosed waits for the end of a first install.
+func (f *fixture) becomesClosed() {
+	f.Helper()
+	f.eventually(func() error { return want("an entry fails closed", f.failsClosed(), true) })
+}
+
+func (f *fixture) isRegistered(resource string) bool {
+	return slices.ContainsFunc(f.entries(), func(w v1.ValidatingWebhook) bool {
+		return slices.ContainsFunc(w.Rules, func(r v1.RuleWithOperations) bool { return slices.Contains(r.Resources, resource) })
+	})
+}
+
+func (f *fixture) becomesRegistered(resource string, wanted bool) {
+	f.Helper()
+	f.eventually(func() error { return want("a rule for "+resource, f.isRegistered(resource), wanted) })
+}
+
+func (f *fixture) copies() []corev1.ConfigMap {
+	list, err := f.clients.CoreV1().ConfigMaps(home).List(f.Context(), metav1.ListOptions{LabelSelector: "celgate.dev/last-good=true"})
+	f.must(err)
+	return list.Items
+}
+
+func (f *fixture) becomesAnnounced(configMap, reason, text string) {
+	f.Helper()
+	f.eventually(func() error {
+		events, err := f.clients.CoreV1().Events(home).List(f.Context(), metav1.ListOptions{FieldSelector: "involvedObject.name=" + configMap + ",reason=" + reason})
+		if err != nil || len(events.Items) == 0 {
+			return errors.Join(err, errors.New("no Event"))
+		}
+		return wantText(events.Items[0].Message, text)
+	})
+}
+
+func (f *fixture) becomesMeasured(replica *launch.Celgate, line string) {
+	f.Helper()
+	f.eventually(func() error {
+		response, err := http.Get("http://" + replica.OpsAddress + "/metrics")
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		metrics, err := io.ReadAll(response.Body)
+		return errors.Join(err, wantText(string(metrics), "\n"+line))
+	})
+}
+
+// becomesWarned waits until a dry run is admitted with a warning.
+func (f *fixture) becomesWarned(document, text string) {
+	f.Helper()
+	f.eventually(func() error {
+		var warnings strings.Builder
+		config := rest.CopyConfig(controlPlane.Config)
+		config.WarningHandler = rest.NewWarningWriter(&warnings, rest.WarningWriterOptions{})
+		object, client := f.parse(document, config)
+		_, err := client.Create(f.Context(), object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return errors.Join(err, wantText(warnings.String(), text))
+	})
+}
+
+// keepChecking sends a good and a bad Pod for onlyInDefault over and over, until the returned function is called.
+func (f *fixture) keepChecking() (stop func()) {
+	stopped := make(chan struct{})
+	var traffic sync.WaitGroup
+	traffic.Go(func() {
+		for {
+			_, good := f.create(pod("default"))
+			_, bad := f.create(pod("kube-public"))
+			if err := errors.Join(good, wantError(bad, "denied request")); err != nil {
+				f.Error(err)
+				return
+			}
+			select {
+			case <-stopped:
+				return
+			case <-time.After(10 * time.Millisecond):
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		traffic.Wait()
+	}
+}
+
+// servedBy gives a replica's certificate, whoever signed it.
+func (f *fixture) servedBy(replica *launch.Celgate) *x509.Certificate {
+	connection, err := tls.Dial("tcp", replica.Address, &tls.Config{InsecureSkipVerify: true})
+	f.must(err)
+	defer connection.Close()
+	return connection.ConnectionState().PeerCertificates[0]
+}
+
+// tool is a program that comes with kube-apiserver, or celcheck, pointed at the control plane.
+func (f *fixture) tool(name string, arguments ...string) *exec.Cmd {
+	if !filepath.IsAbs(name) {
+		assets, err := lab.Assets(f.Context())
+		f.must(err)
+		name = filepath.Join(assets, name)
+	}
+	command := exec.CommandContext(f.Context(), name, arguments...)
+	command.Env = append(os.Environ(), "KUBECONFIG="+controlPlane.Kubeconfig, "KUBECACHEDIR="+filepath.Join(controlPlane.Folder, "kubectl"))
+	return command
+}
