@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -20,11 +22,12 @@ import (
 )
 
 // pageSize bounds how many objects a listing holds at once.
-const pageSize = 250
+const pageSize = 100
 
 // Each visits the objects of a resource, a page at a time.
-func Each(ctx context.Context, client dynamic.ResourceInterface, visit func(*unstructured.Unstructured) error) error {
+func Each(ctx context.Context, client dynamic.ResourceInterface, only Selection, visit func(*unstructured.Unstructured) error) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		only.narrow(&options)
 		return client.List(ctx, options)
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 0
@@ -33,17 +36,23 @@ func Each(ctx context.Context, client dynamic.ResourceInterface, visit func(*uns
 	})
 }
 
-// ReadPolicies reads a namespace's policy ConfigMaps once, as a webhook that has just started would. It logs what it rejects.
+// ReadPolicies reads a namespace's policy ConfigMaps once, as a webhook that has just started would. It logs what it passes over.
 func ReadPolicies(ctx context.Context, clients Clients, namespace string, log *zap.Logger) (policies.Set, error) {
-	list, err := clients.Core.ConfigMaps(namespace).List(ctx, metav1.ListOptions{LabelSelector: policies.Label + "=true"})
-	if err != nil {
-		return policies.Set{}, fmt.Errorf("reading the policy ConfigMaps: %w", err)
+	labelled := map[string][]*corev1.ConfigMap{}
+	for _, label := range []string{policies.Label, CopyLabel} {
+		list, err := clients.Core.ConfigMaps(namespace).List(ctx, metav1.ListOptions{LabelSelector: label + "=true"})
+		if err != nil {
+			return policies.Set{}, fmt.Errorf("reading the policy ConfigMaps: %w", err)
+		}
+		for i := range list.Items {
+			labelled[label] = append(labelled[label], &list.Items[i])
+		}
 	}
-	var configMaps []*corev1.ConfigMap
-	for i := range list.Items {
-		configMaps = append(configMaps, &list.Items[i])
+	set, conflicts := merge((&shelf{log: log}).update(labelled[policies.Label], labelled[CopyLabel]))
+	for _, c := range conflicts {
+		log.Warn(c.String())
 	}
-	return (&shelf{log: log}).load(configMaps), nil
+	return set, nil
 }
 
 // ReadWorld is for one run of a command: unlike a Mirror it watches nothing, and fails where that would wait.
@@ -64,12 +73,13 @@ func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []p
 	}
 	definitions := &schemas{crds: clients.Dynamic.Resource(crdResource), discovery: discovery}
 	params := listedParams{listed: map[v1.ParamKind]*engine.ParamSet{}, unserved: files.Params}
+	scopes := slices.Concat(slices.Collect(maps.Values(scopesOf(set, served)))...)
 	for kind := range paramKindsOf(set) {
 		r, found := served.resources[gvkOf(kind)]
 		if !found {
 			continue
 		}
-		if params.listed[kind], err = listParams(ctx, clients.Dynamic, r); err != nil {
+		if params.listed[kind], err = listParams(ctx, clients.Dynamic, r, scopes); err != nil {
 			return engine.World{}, fmt.Errorf("reading the params of kind %s: %w", kind.Kind, err)
 		}
 		for _, object := range local {
@@ -104,14 +114,24 @@ func (p listedParams) Params(kind v1.ParamKind) (*engine.ParamSet, error) {
 	return p.unserved.Params(kind)
 }
 
-func listParams(ctx context.Context, client dynamic.Interface, r resource) (*engine.ParamSet, error) {
-	set := engine.NewParamSet(r.namespaced)
-	err := Each(ctx, client.Resource(r.GroupVersionResource), func(param *unstructured.Unstructured) error {
-		param.SetManagedFields(nil)
-		set.Put(param.Object)
-		return nil
-	})
-	return set, err
+// listParams reads only what the bindings refer to, so that it needs no more rights than the webhook.
+func listParams(ctx context.Context, client dynamic.Interface, r resource, scopes []scope) (*engine.ParamSet, error) {
+	set, done := engine.NewParamSet(r.namespaced), map[scope]bool{}
+	for _, s := range scopes {
+		if s.resource != r || done[s] {
+			continue
+		}
+		done[s] = true
+		err := Each(ctx, client.Resource(r.GroupVersionResource).Namespace(s.namespace), s.only, func(param *unstructured.Unstructured) error {
+			param.SetManagedFields(nil)
+			set.Put(param.Object)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return set, nil
 }
 
 // asStored gives a manifest the defaults and the namespace that applying it would.

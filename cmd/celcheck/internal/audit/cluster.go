@@ -79,7 +79,7 @@ func (c *Cluster) list(ctx context.Context, r resource, admissions []Admission) 
 		sides = append(sides, newSide(a))
 	}
 	c.Report.progress.Describe(r.GroupResource().String())
-	return cluster.Each(ctx, c.Clients.Dynamic.Resource(r.GroupVersionResource).Namespace(c.Namespace), func(object *unstructured.Unstructured) error {
+	return cluster.Each(ctx, c.Clients.Dynamic.Resource(r.GroupVersionResource).Namespace(c.Namespace), cluster.Selection{}, func(object *unstructured.Unstructured) error {
 		if (r.namespaced && object.GetNamespace() == c.Exempt) || (r.GroupResource().String() == "namespaces" && object.GetName() == c.Exempt) {
 			return nil
 		}

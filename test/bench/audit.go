@@ -1,0 +1,83 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/celgate/celgate/test/lab"
+)
+
+func auditRows() []row {
+	return []row{{"peak memory of celcheck audit, 10,000 Deployments | 1,000", compareAudits}}
+}
+
+// compareAudits has celcheck audit two namespaces of a real cluster with the kubescape policies.
+func compareAudits() comparison {
+	cluster := must(lab.Start(deadline, lab.Options{}))
+	cluster.Config.QPS = -1
+	client := must(kubernetes.NewForConfig(cluster.Config)).RESTClient()
+	post := func(path string, body []byte) error {
+		return client.Post().AbsPath(path).SetHeader("Content-Type", "application/json").Body(body).Do(deadline).Error()
+	}
+	documents := library("kubescape")
+	for _, o := range documents {
+		if isBinding(o) {
+			delete(o["spec"].(object), "matchResources")
+		}
+	}
+	files := source(documents)[0].Data
+
+	auditing := func(n int) func() float64 {
+		name, manifest := fmt.Sprint("audit-", n), deployment()
+		check(post("/api/v1/namespaces", must(json.Marshal(namespace(name)))))
+		var writers errgroup.Group
+		writers.SetLimit(8)
+		for i := range n {
+			manifest["metadata"].(object)["name"], manifest["metadata"].(object)["namespace"] = fmt.Sprint("app-", i), name
+			body := must(json.Marshal(manifest))
+			writers.Go(func() error { return post("/apis/apps/v1/namespaces/"+name+"/deployments", body) })
+		}
+		check(writers.Wait())
+		return func() float64 {
+			var out bytes.Buffer
+			command := exec.Command(filepath.Join(filepath.Dir(*binary), "celcheck"), "audit", "--kubeconfig", cluster.Kubeconfig, "--namespace", name, "--policies", "-")
+			command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(files), &out, os.Stderr
+			peak := peakMemory(command)
+			if code := command.ProcessState.ExitCode(); code > 1 || !bytes.HasSuffix(out.Bytes(), fmt.Appendln(nil, "objects checked:", n)) {
+				panic(fmt.Sprintf("the audit of %d objects is not complete: exit code %d", n, code))
+			}
+			return peak
+		}
+	}
+	return comparison{baseline: auditing(10_000), celgate: auditing(1000), unit: "MiB", close: cluster.Stop}
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// peakMemory runs a command and gives its largest resident size in MiB. getrusage would count this process's too, from before the exec.
+func peakMemory(command *exec.Cmd) (peak float64) {
+	check(command.Start())
+	exited := make(chan error)
+	go func() { exited <- command.Wait() }()
+	for {
+		select {
+		case <-exited:
+			return peak
+		case <-time.After(10 * time.Millisecond):
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid)) // it may have just ended
+			if found := highWaterMark.FindSubmatch(status); found != nil {
+				peak = must(strconv.ParseFloat(string(found[1]), 64)) / 1024
+			}
+		}
+	}
+}
