@@ -55,6 +55,9 @@ func follow[List runtime.Object, Object metav1.Object](ctx context.Context, name
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			f.only.narrow(&options)
+			if options.ResourceVersion == "0" {
+				options.ResourceVersion = "" // "0" would accept a server's cache however far behind it is
+			}
 			list, err := client.List(ctx, options)
 			if err != nil {
 				f.listed(err)
