@@ -29,7 +29,7 @@ func check(loaded *policies.Loaded, registry *kinds.Registry, complete bool) []p
 		registry = registryOf(loaded.Objects)
 	}
 	known := newCatalog(registry)
-	var all []advice
+	all := adviseOnExceptions(loaded.Set, complete)
 	for _, g := range groupByPolicy(loaded.Set) {
 		g.catalog, g.complete = known, complete
 		all = append(all, g.advise()...)
