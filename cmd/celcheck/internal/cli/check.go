@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,8 @@ The exit code is 0 when there is no error, 1 when there is, and 2 when the check
   celcheck --old deployed.yaml policy.yaml`,
 		Args: cobra.ArbitraryArgs, // paths, not misspelt subcommands
 		RunE: options.run,
+
+		SuggestionsMinimumDistance: 1,
 	}
 	options.output = addFormatFlag(command, "json", "sarif")
 	command.Flags().BoolVar(&options.strict, "strict", false, "fail on warnings too")
@@ -57,7 +60,9 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 		return fmt.Errorf("--old: %w", err)
 	}
 	sources, err := policies.ReadPaths(paths, command.InOrStdin())
-	if err != nil {
+	if meant := command.SuggestionsFor(paths[0]); errors.Is(err, fs.ErrNotExist) && len(meant) > 0 {
+		return fmt.Errorf("%w; did you mean the command %q?", err, meant[0])
+	} else if err != nil {
 		return err
 	}
 	loader := policies.Loader{Old: old}

@@ -97,8 +97,8 @@ func (o *evalOptions) world(ctx context.Context, files evalFiles) (policies.Set,
 	if o.useCluster {
 		return o.cluster.Load(ctx, files.loaded)
 	}
-	if len(files.loaded.Policies) == 0 {
-		return policies.Set{}, engine.World{}, errors.New("nothing to check: --policies holds no policy")
+	if len(files.loaded.Policies) == 0 || len(files.loaded.Bindings) == 0 {
+		return policies.Set{}, engine.World{}, errors.New("nothing to check: --policies holds no policy with a binding")
 	}
 	world, err := engine.Files(files.surroundings())
 	return files.loaded.Set, world, err

@@ -55,6 +55,7 @@ func TestInitEvalAndTest(t *testing.T) {
 
 		{args: "-", stdin: unbound, want: "0 errors, 1 warning\n"},
 		{args: "--strict -o sarif -", stdin: unbound, code: 1, want: `"level": "warning"`},
+		{args: "evl pods", code: 2, want: `did you mean the command "eval"?`},
 		{args: "--version", want: "celcheck version "},
 		{args: "__complete eval -o j", want: "junit\n"},
 	} {

@@ -47,12 +47,18 @@ func (f *file) defaultPolicies() string {
 	return filepath.Dir(f.name)
 }
 
+// meantAsTest takes in a document whose kind is misspelt, which would otherwise be skipped without a word.
+func meantAsTest(document any) bool {
+	fields, _ := document.(object)
+	return fields["kind"] == inputs.TestKind || fields["apiVersion"] == inputs.TestAPIVersion && fields["cases"] != nil
+}
+
 // readTests finds the tests of a file that is known to parse.
 func (f *file) readTests() (tests []*test, err error) {
 	var problems []error
 	for _, document := range yamldoc.Split(f.text) {
 		root, _, _ := yamldoc.Parse(document.Text)
-		if root == nil || root.GetString("kind") != inputs.TestKind {
+		if root == nil || !meantAsTest(root.Value()) {
 			continue
 		}
 		r := reader{file: f, documentOffset: document.Offset}
@@ -94,8 +100,8 @@ func (r *reader) test(root *yamldoc.Node) *test {
 			r.refuseKey(f, testKeys)
 		}
 	}
-	if root.GetString("apiVersion") != inputs.TestAPIVersion {
-		r.refuse(root.Offset, "the apiVersion of a test is %s", inputs.TestAPIVersion)
+	if root.GetString("apiVersion") != inputs.TestAPIVersion || root.GetString("kind") != inputs.TestKind {
+		r.refuse(root.Offset, "a test has apiVersion %s and kind %s", inputs.TestAPIVersion, inputs.TestKind)
 	}
 	if t.name == "" {
 		r.refuse(root.Offset, "a test needs metadata.name")

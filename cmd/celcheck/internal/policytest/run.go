@@ -70,10 +70,11 @@ func (r *runner) find(paths []string) error {
 		// Each file is loaded alone, since policies that are tested apart may share a name.
 		loaded := new(policies.Loader).Load([]policies.Source{source})
 		r.coverage.include(loaded)
+		tests := slices.DeleteFunc(loaded.Objects, func(o policies.Object) bool { return !meantAsTest(o.Content) })
 		if err := loaded.Err(); err != nil {
 			problems = append(problems, err)
-		} else if slices.ContainsFunc(loaded.Objects, func(o policies.Object) bool { return o.Content["kind"] == inputs.TestKind }) {
-			problems = append(problems, r.addFile(source))
+		} else if len(tests) > 0 {
+			problems = append(problems, r.addFile(source, len(tests)))
 		}
 	}
 	if err := errors.Join(problems...); err != nil {
@@ -85,13 +86,16 @@ func (r *runner) find(paths []string) error {
 	return nil
 }
 
-func (r *runner) addFile(source policies.Source) error {
+func (r *runner) addFile(source policies.Source, testCount int) error {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source.Data)
 	if err != nil {
 		return err
 	}
 	f := &file{name: source.Name, text: string(text)}
 	tests, err := f.readTests()
+	if len(tests) < testCount {
+		return fmt.Errorf("%s: a test must be a document of its own, not an item of a List", f.name)
+	}
 	for _, t := range tests {
 		// To celgate, a test is an object like any other, and it refuses a name that is defined twice.
 		if i := slices.IndexFunc(r.tests, func(other *test) bool { return other.name == t.name }); i >= 0 && t.name != "" {
