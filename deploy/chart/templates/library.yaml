@@ -1,0 +1,66 @@
+{{- /* The folder library is a link to policies/library/sets. The edits here are those of policies/library/render.go. */}}
+{{- $site := .Values.library }}
+{{- if not (has $site.action (list "Deny" "Warn" "Audit")) }}
+{{- fail "library.action must be Deny, Warn or Audit" }}
+{{- end }}
+{{- $exempt := "kube-system" }}
+{{- range $site.exempt }}
+{{- $exempt = printf "%s, %s" $exempt (quote .) }}
+{{- end }}
+{{- $unknownNames := $site.policies }}
+{{- $unknownParams := list }}
+{{- range $policy, $values := $site.params }}
+{{- range keys $values }}
+{{- $unknownParams = append $unknownParams (printf "%s.%s" $policy .) }}
+{{- end }}
+{{- end }}
+
+{{- range $path, $_ := .Files.Glob "library/*/*.yaml" }}
+{{- $name := base $path | trimSuffix ".yaml" }}
+{{- $set := dir $path | base }}
+{{- $unknownNames = without $unknownNames $name $set }}
+{{- if or (has $name $site.policies) (has $set $site.policies) (and (eq $set "baseline") (has "restricted" $site.policies)) }}
+{{- $documents := $.Files.Get $path
+  | replace "namespace: celgate-system" (printf "namespace: %q" $.Release.Namespace)
+  | replace "validationActions: [Deny]" (printf "validationActions: [%s]" $site.action)
+  | replace "values: [kube-system]" (printf "values: [%s]" $exempt)
+  | splitList "\n---\n" }}
+
+{{- /* A policy, its binding, and perhaps its params, which are applied first. */}}
+{{- range slice $documents 2 }}
+{{- $params := fromYaml . }}
+{{- $given := get $site.params $name | default dict }}
+{{- range $key, $default := $params.data }}
+{{- $value := ternary (get $given $key) $default (hasKey $given $key) }}
+{{- if or (not (kindIs "string" $value)) (empty $value) }}
+{{- fail (printf "library.params.%s.%s needs a value, as a string" $name $key) }}
+{{- end }}
+{{- $_ := set $params.data $key $value }}
+{{- $unknownParams = without $unknownParams (printf "%s.%s" $name $key) }}
+{{- end }}
+---
+{{ toYaml $params }}
+{{- end }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: {{ $.Release.Namespace | quote }}
+  name: {{ ternary "mutating" "validating" (eq $set "mutations") }}-{{ $name }}
+  labels:
+    {{- include "celgate.selector" $ | nindent 4 }}
+    celgate.dev/policy: "true"
+data:
+  policy.yaml: |
+    {{- index $documents 0 | nindent 4 }}
+  binding-{{ $name }}.yaml: |
+    {{- index $documents 1 | trim | nindent 4 }}
+{{- end }}
+{{- end }}
+
+{{- with $unknownNames }}
+{{- fail (printf "library.policies: the library has no policy or set %s" (join ", " .)) }}
+{{- end }}
+{{- with $unknownParams }}
+{{- fail (printf "library.params: the chosen policies have no param %s" (join ", " .)) }}
+{{- end }}

@@ -1,0 +1,126 @@
+package library_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/library"
+	"github.com/celgate/celgate/test/chart"
+	"github.com/celgate/celgate/test/launch"
+)
+
+const chartFolder = "../../deploy/chart"
+
+func template(t *testing.T, from, values string) (string, error) {
+	return chart.Helm(t.Context(), "template", chart.Name, from, "--kube-version=1.34.0", "--namespace=guard", "--show-only=templates/library.yaml", valuesFlag(t, values))
+}
+
+func valuesFlag(t *testing.T, values string) string {
+	path := filepath.Join(t.TempDir(), "values.yaml")
+	if err := os.WriteFile(path, []byte(values), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return "--values=" + path
+}
+
+// documents gives objects by kind and name, with those within policy ConfigMaps in place of the ConfigMaps.
+func documents(t *testing.T, sources ...policies.Source) map[string]map[string]any {
+	read, findings := policies.ReadObjects(sources)
+	if len(findings) > 0 {
+		t.Fatal(findings)
+	}
+	byName := map[string]map[string]any{}
+	for _, object := range read {
+		u := unstructured.Unstructured{Object: object.Content}
+		if u.GetLabels()[policies.Label] == "" {
+			byName[u.GetKind()+"/"+u.GetName()] = u.Object
+			continue
+		}
+		var configMap corev1.ConfigMap
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &configMap); err != nil {
+			t.Fatal(err)
+		}
+		for name, inner := range documents(t, policies.ConfigMapSources(&configMap)...) {
+			byName[name] = inner
+		}
+	}
+	return byName
+}
+
+func TestPackagedChartRendersAsCelcheckDoes(t *testing.T) {
+	// A package must hold the files that the chart's folder only links to.
+	folder := t.TempDir()
+	must(chart.Helm(t.Context(), "package", chartFolder, "--destination", folder))
+	packaged := must(filepath.Glob(folder + "/*.tgz"))[0]
+
+	for _, test := range []struct {
+		names  []string
+		params map[string]map[string]string
+	}{
+		{[]string{"restricted", "common", "mutations"}, requiredParams},
+		{[]string{"baseline", "require-limits"}, map[string]map[string]string{"require-limits": {"resources": "cpu, memory"}}},
+	} {
+		site := library.Site{Namespace: "guard", Action: "Audit", Exempt: []string{"no", "calico-system"}, Params: test.params}
+		values := must(yaml.Marshal(map[string]any{"library": map[string]any{"policies": test.names, "action": site.Action, "exempt": site.Exempt, "params": site.Params}}))
+		got, want := must(template(t, packaged, string(values))), must(library.Render(must(library.Select(test.names...)), site))
+		if diff := cmp.Diff(documents(t, policies.Source{Data: []byte(want.Params + want.Policies)}), documents(t, policies.Source{Data: []byte(got)})); diff != "" {
+			t.Errorf("%v (-celcheck +chart):\n%s", test.names, diff)
+		}
+	}
+}
+
+func TestChartRefusesMistakes(t *testing.T) {
+	for values, want := range map[string]string{
+		"policies: [baseline, restriced]": "no policy or set restriced",
+		"policies: [common]":              "library.params.allowed-registries.registries needs a value",
+		"action: deny":                    "must be Deny, Warn or Audit",
+		"policies: [require-labels], params: {require-labels: {label: a}}":    "no param require-labels.label",
+		"policies: [require-labels], params: {require-labels: {labels: [a]}}": "as a string",
+	} {
+		if _, err := template(t, chartFolder, "library: {"+values+"}"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", values, err, want)
+		}
+	}
+}
+
+func TestTheManualsValuesAreEnforcedByCelgate(t *testing.T) {
+	c := startCluster(t)
+	values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/library.md")))[1]
+	if err := chart.Install(t.Context(), c.Cluster, chartFolder, valuesFlag(t, string(values))); err != nil {
+		t.Fatal(err)
+	}
+	binary := filepath.Join(c.Folder, "celgate")
+	must(exec.CommandContext(t.Context(), "go", "build", "-tags", "grpcnotrace", "-o", binary, "github.com/celgate/celgate/cmd/celgate").Output())
+	celgate := must(launch.New(binary, t.Output()))
+	if err := celgate.Start(append(must(chart.PodFlags(t.Context(), c.Cluster)), "--url="+celgate.URL(), "--shutdown-delay=0s")...); err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if err := celgate.Stop(); err != nil {
+			t.Error(err)
+		}
+	}()
+
+	const deploy = "create deployment web --image nginx --dry-run=server --namespace "
+	warnings := c.await("", deploy+"shop", "created",
+		"in the Pod template: image nginx: use an image from registry.k8s.io/ or ghcr.io/example/",
+		"in the Pod template: image nginx: give a digest")
+	if strings.Contains(warnings, "restricted-") {
+		t.Errorf("secure-defaults did not make the template restricted:\n%s", warnings)
+	}
+	c.run("", "create namespace calico-system")
+	if output := c.run("", deploy+"calico-system"); strings.Contains(output, "Warning") {
+		t.Errorf("in an exempt namespace:\n%s", output)
+	}
+}
