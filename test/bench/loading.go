@@ -39,6 +39,7 @@ func loadRows() []row {
 
 var children = map[string]func(){
 	"empty-webhook": serveEmpty,
+	"baseline-eval": baselineEval,
 	"baseline-load": func() {
 		measureLoad(func(input []byte) any {
 			var loaded policies.Loaded
