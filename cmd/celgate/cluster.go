@@ -11,6 +11,7 @@ import (
 
 	"github.com/celgate/celgate/server/certificate"
 	"github.com/celgate/celgate/server/cluster"
+	"github.com/celgate/celgate/server/generate"
 	"github.com/celgate/celgate/server/leader"
 	"github.com/celgate/celgate/server/reload"
 	"github.com/celgate/celgate/server/replica"
@@ -50,9 +51,10 @@ func (p *process) startOnCluster(ctx context.Context, port int) error {
 		return err
 	}
 
+	generator := generate.Options{Clients: clients, Namespace: p.registration.Namespace, OwnSecret: p.secretName(), Served: p.holder, Log: p.log}
 	p.cluster = &reload.Cluster{
 		Leader: &leader.Leader{
-			Clients: clients, Options: p.registration, Secret: secret, Log: p.log,
+			Clients: clients, Options: p.registration, Secret: secret, Tasks: []leader.Task{generator.Task}, Log: p.log,
 			Lease: replica.Lease{
 				Client:       clients.Coordination.Leases(p.registration.Namespace),
 				Installation: p.registration.Name, Name: name, Config: replica.NewConfig(os.Args[1:], os.Environ()),
@@ -63,6 +65,8 @@ func (p *process) startOnCluster(ctx context.Context, port int) error {
 	return p.cluster.Start(ctx, loop)
 }
 
+func (o options) secretName() string { return o.registration.Name + "-tls" }
+
 // secret is nil when the certificate is given.
 func (o options) secret(clients cluster.Clients) (*certificate.Secret, error) {
 	if o.certificate.Chain != "" {
@@ -70,7 +74,7 @@ func (o options) secret(clients cluster.Clients) (*certificate.Secret, error) {
 	}
 	host, err := o.host()
 	return &certificate.Secret{
-		Client: clients.Core.Secrets(o.registration.Namespace), Name: o.registration.Name + "-tls", Host: host, Lifetime: o.certificateLifetime,
+		Client: clients.Core.Secrets(o.registration.Namespace), Name: o.secretName(), Host: host, Lifetime: o.certificateLifetime,
 	}, err
 }
 

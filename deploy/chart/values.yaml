@@ -31,6 +31,17 @@ paramKinds: []
 # - {apiGroup: "", resource: configmaps, namespaces: [team-a]}
 # - {apiGroup: example.com, resource: replicalimits}
 
+# The rights that GeneratingPolicies need. None is granted by default.
+generators:
+  # What they make, of configmaps, secrets, networkpolicies, resourcequotas, limitranges and rolebindings.
+  # celgate can then read and write every object of those kinds, in all namespaces.
+  kinds: []
+  # What triggers them, beside namespaces.
+  triggers: []
+  # - {apiGroup: apps, resource: deployments}
+  # The ClusterRoles that generated RoleBindings may name.
+  clusterRoles: []
+
 ports:
   # The firewall of a private GKE cluster lets the control plane reach 10250.
   admission: 10250

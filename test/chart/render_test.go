@@ -64,6 +64,7 @@ func TestChartRefusesUnsafeValues(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--namespace=default":                     "give it one of its own",
 		"--namespace=kube-system":                 "give it one of its own",
+		"--set=generators.kinds={pods}":           "takes only",
 		"--set=hostNetwork=true":                  "the kubelet has port 10250",
 		"--set=paramKinds[0].resource=secrets":    "list the namespaces",
 		"--set=paramKinds[0].apiGroup=example.io": "needs a resource",

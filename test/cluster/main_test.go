@@ -19,8 +19,13 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	var err error
-	if controlPlane, err = lab.Start(context.Background(), lab.Options{}); err != nil {
+	auditPolicy, err := filepath.Abs("testdata/audit.yaml")
+	if err != nil {
+		log.Panic(err)
+	}
+	// The audit log goes into kube-apiserver.log.
+	options := lab.Options{APIServerFlags: []string{"--audit-log-path=-", "--audit-policy-file=" + auditPolicy}}
+	if controlPlane, err = lab.Start(context.Background(), options); err != nil {
 		log.Panic(err)
 	}
 	defer controlPlane.Stop()

@@ -6,6 +6,7 @@ paramKinds:
 - {apiGroup: "", resource: secrets, namespaces: [default]}
 - {apiGroup: "", resource: configmaps, namespaces: [default, kube-public]}
 - {apiGroup: storage.k8s.io, resource: storageclasses}
+generators: {kinds: [limitranges, rolebindings], triggers: [{apiGroup: apps, resource: deployments}], clusterRoles: [view]}
 ports: {admission: 9443}
 hostNetwork: true
 tls: {secretName: issued}
