@@ -60,7 +60,7 @@ func newMetrics(registry prometheus.Registerer, inFlight *load) *metrics {
 		}, []string{"code"}),
 		policies: newPolicyMetrics(factory),
 	}
-	m.series.limit = maxSeries
+	m.series.limit, m.series.other = maxSeries, requestLabels.other
 	m.series.create = func(l requestLabels) requestSeries {
 		values := []string{l.phase, l.operation, l.kind, string(l.result)}
 		return requestSeries{m.requests.WithLabelValues(values...), m.durations.WithLabelValues(values...)}

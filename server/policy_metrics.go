@@ -32,7 +32,7 @@ func (excuseLabels) other() excuseLabels { return excuseLabels{otherLabel, other
 func newPolicyMetrics(factory promauto.Factory) *policyMetrics {
 	counter := func(name, help string) *policyCounter {
 		vector := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"phase", "policy", "result"})
-		return &policyCounter{limit: maxPolicySeries, create: func(l policyLabels) prometheus.Counter {
+		return &policyCounter{limit: maxPolicySeries, other: policyLabels.other, create: func(l policyLabels) prometheus.Counter {
 			return vector.WithLabelValues(l.phase, l.policy, l.result)
 		}}
 	}
@@ -43,9 +43,10 @@ func newPolicyMetrics(factory promauto.Factory) *policyMetrics {
 	return &policyMetrics{
 		results: counter("celgate_policy_results_total", "Validations that were false and mutations that changed an object, by what came of them."),
 		errors:  counter("celgate_policy_errors_total", "Times that a policy could not be evaluated, by what came of it."),
-		excuses: &seriesCache[excuseLabels, prometheus.Counter]{limit: maxPolicySeries, create: func(l excuseLabels) prometheus.Counter {
-			return excuses.WithLabelValues(l.exception, l.policy)
-		}},
+		excuses: &seriesCache[excuseLabels, prometheus.Counter]{
+			limit: maxPolicySeries, other: excuseLabels.other,
+			create: func(l excuseLabels) prometheus.Counter { return excuses.WithLabelValues(l.exception, l.policy) },
+		},
 	}
 }
 

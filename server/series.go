@@ -10,12 +10,10 @@ const otherLabel = "other"
 
 // seriesCache finds a metric's series by its labels, and bounds how many there are.
 // It is copied on write, which spares a request the hashing and the locks of Prometheus' vectors.
-type seriesCache[Labels interface {
-	comparable
-	// other replaces the labels that have no bound of their own.
-	other() Labels
-}, Series any] struct {
-	limit  int
+type seriesCache[Labels comparable, Series any] struct {
+	limit int
+	// other replaces the labels that have no bound of their own, for a series that would be past the limit.
+	other  func(Labels) Labels
 	create func(Labels) Series
 
 	known  atomic.Pointer[map[Labels]Series]
@@ -26,7 +24,7 @@ func (c *seriesCache[Labels, Series]) get(key Labels) Series {
 	known := c.current()
 	series, found := known[key]
 	if !found && len(known) >= c.limit {
-		key = key.other()
+		key = c.other(key)
 		series, found = known[key]
 	}
 	if found {

@@ -71,7 +71,7 @@ func (s *site) killLeader(ctx context.Context) error {
 
 // stopAll leaves the new replicas only the saved last good version of one ConfigMap to enforce.
 func (s *site) stopAll(ctx context.Context) error {
-	if err := s.excuse("every replica was down", func() error {
+	return s.excuse("every replica was down", func() error {
 		var stopping errgroup.Group
 		for _, replica := range s.replicas {
 			stopping.Go(replica.Stop)
@@ -83,11 +83,8 @@ func (s *site) stopAll(ctx context.Context) error {
 		if err := s.applyPolicy(ctx, brokenExpression); err != nil {
 			return fmt.Errorf("the ConfigMap check must fail open: %w", err)
 		}
-		return s.fill(ctx, 1)
-	}); err != nil {
-		return err
-	}
-	return s.fill(ctx, 2)
+		return s.fill(ctx, 2)
+	})
 }
 
 func (s *site) restartAPIServer(ctx context.Context) error {

@@ -76,7 +76,8 @@ func (s *site) stop() {
 	}
 }
 
-// fill starts replicas together until there are that many, and waits until all take traffic.
+// fill starts replicas together until there are that many, and waits until all are ready.
+// They join the balancer together, or the first would get every connection and keep it.
 func (s *site) fill(ctx context.Context, count int) error {
 	running := len(s.replicas)
 	for len(s.replicas) < count {
@@ -94,6 +95,8 @@ func (s *site) fill(ctx context.Context, count int) error {
 		if err := replica.Await(ctx, "/readyz"); err != nil {
 			return err
 		}
+	}
+	for _, replica := range s.replicas[running:] {
 		s.balancer.set(replica.Address, true)
 		go s.removeWhenUnready(replica)
 	}
