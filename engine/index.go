@@ -16,7 +16,7 @@ import (
 type labelIndex struct {
 	all, unfiled        []int
 	namespaces, objects labelFiles
-	names map[string][]int
+	names               map[string][]int
 }
 
 // labelFiles is by key.
@@ -34,7 +34,9 @@ func (x *labelIndex) add(matchers ...*matcher) {
 	}
 	i := len(x.all)
 	x.all = append(x.all, i)
-	if !slices.ContainsFunc(matchers, func(m *matcher) bool { return x.objects.file(i, m.objects) || x.namespaces.file(i, m.namespaces) || x.fileByName(i, m) }) {
+	if !slices.ContainsFunc(matchers, func(m *matcher) bool {
+		return x.objects.file(i, m.objects) || x.namespaces.file(i, m.namespaces) || x.fileByName(i, m)
+	}) {
 		x.unfiled = append(x.unfiled, i)
 	}
 }
@@ -83,8 +85,8 @@ func (x *labelIndex) rare() []bool {
 	}
 	common(x.unfiled, true)
 	for _, bindings := range x.names {
- common(bindings, false)
-}
+		common(bindings, false)
+	}
 	for _, files := range []labelFiles{x.namespaces, x.objects} {
 		for _, file := range files {
 			common(file.anyValue, false)

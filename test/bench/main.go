@@ -45,9 +45,13 @@ func main() {
 		rows                     []row
 	}{
 		{"CPU per request", "v0.37", "celgate", requestRows()},
+		{"Pod Security Standards", "Go", "celgate", podSecurityRows()},
 		{"Loading", "v0.37", "celgate", loadRows()},
 		{"Over HTTPS, kubescape policies and the Pod", "first", "second", serverRows()},
 		{"celgate against itself", "first", "second", scalingRows()},
+		{"celcheck, as a whole process", "first", "celcheck", celcheckRows()},
+		{"Audit", "first", "second", auditRows()},
+		{"Generators", "first", "second", generatorRows()},
 	} {
 		fmt.Printf("\n%-66s %13s %13s %8s\n", section.title, section.baseline, section.celgate, "ratio")
 		for _, r := range section.rows {

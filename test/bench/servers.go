@@ -74,5 +74,7 @@ func serveEmpty() {
 func satisfied() []object {
 	documents := forWorkload("kubescape")
 	broken := brokenByPod(documents)
-	return slices.DeleteFunc(documents, func(o object) bool { return isBinding(o) && slices.Contains(broken, o["spec"].(object)["policyName"].(string)) })
+	return slices.DeleteFunc(documents, func(o object) bool {
+		return isBinding(o) && slices.Contains(broken, o["spec"].(object)["policyName"].(string))
+	})
 }
