@@ -113,7 +113,7 @@ func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
 	return snapshot, nil
 }
 
-// Commit notes that a snapshot is in effect, and stops the watches that it does not need.
+// Commit notes that a snapshot is in effect, and retires the watches that it does not need.
 func (m *Mirror) Commit(current Snapshot) {
 	m.inEffect = map[types.UID]*Version{}
 	for _, cm := range current.ConfigMaps {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +12,9 @@ import (
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
 )
+
+// longestRequest is the largest timeoutSeconds of a webhook.
+const longestRequest = 30 * time.Second
 
 // params is what one engine reads. It is immutable.
 type params struct {
@@ -61,11 +65,12 @@ func (p *paramWatches) store(r resource) *paramStore {
 	return p.stores[r]
 }
 
-// keepOnly stops all other watches.
+// keepOnly retires all other watches. They run on for the requests that began with an earlier engine,
+// to which a param that vanished could look like permission.
 func (p *paramWatches) keepOnly(scopes map[scope]bool) {
 	maps.DeleteFunc(p.byScope, func(s scope, w *paramWatch) bool {
 		if !scopes[s] {
-			w.stop()
+			time.AfterFunc(longestRequest, w.stop)
 		}
 		return !scopes[s]
 	})

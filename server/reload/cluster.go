@@ -58,7 +58,7 @@ type step struct {
 	need registration.Need
 }
 
-// Start follows the cluster in the background until the context ends. The loop, which others may trigger too, must end with it.
+// Start follows the cluster in the background until the context ends. The loop must end with it, and be triggered when Offered changes.
 func (c *Cluster) Start(ctx context.Context, loop rounds.Loop) (err error) {
 	clients, options := c.Leader.Clients, c.Leader.Options
 	if c.mirror, err = cluster.Watch(ctx, clients, options.Namespace, c.Log, loop.Trigger); err != nil {
