@@ -189,7 +189,8 @@ func TestObservingNeitherDeniesNorPatches(t *testing.T) {
 			admitted, err := f.create(pod("default"))
 			f.must(err)
 			f.must(want("labels", len(admitted.GetLabels()), 0))
-			f.becomesMeasured(f.celgate, `celgate_admission_requests_total{kind="Pod",operation="CREATE",phase="validate"`)
+			f.becomesMeasured(f.celgate, `celgate_policy_results_total{phase="validate",policy="pods",result="would_deny"} 1`)
+			f.becomesMeasured(f.celgate, `celgate_policy_results_total{phase="mutate",policy="labels",result="would_patch"}`)
 			f.must(want("an entry fails closed", f.failsClosed(), false))
 		})
 	}

@@ -37,6 +37,10 @@ func TestRulesCoverAReplicaThatLagsAndLeadershipPassesOn(t *testing.T) {
 	f.setPolicies("one", refusing("pods", onPods, "under the second leader"))
 	f.becomesDenied(pod("default"), "under the second leader")
 	f.becomesMeasured(second, "celgate_leader 1")
+
+	// The dead replica's rules go with its Lease.
+	f.must(want("a rule for serviceaccounts", f.isRegistered("serviceaccounts"), true))
+	f.becomesRegistered("serviceaccounts", false)
 }
 
 func TestLeaseSaysHowAReplicaWasStarted(t *testing.T) {
