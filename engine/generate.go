@@ -50,6 +50,18 @@ type Generated struct {
 	Observed bool
 }
 
+// Resource is where the object is stored.
+func (g Generated) Resource() schema.GroupVersionResource {
+	kind, _ := kinds.Builtin().Kind(context.Background(), kindOf(g.Object)) // only built-in kinds are generated
+	return kind.GroupVersionResource()
+}
+
+// GeneratedFor reports whether celgate made a stored object for a trigger.
+func GeneratedFor(trigger, stored metav1.Object) bool {
+	return stored.GetLabels()[GeneratedLabel] == "true" &&
+		slices.ContainsFunc(stored.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == trigger.GetUID() })
+}
+
 // Generate says what a stored, unstructured object should have. The result is in the decision's Generated,
 // and an entry that could not be made is a Failure. It is safe for concurrent use.
 func (e *Engine) Generate(ctx context.Context, trigger map[string]any, resource schema.GroupVersionResource, trace TraceLevel) (*Decision, error) {

@@ -2,6 +2,8 @@
 package policies
 
 import (
+	"slices"
+
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,6 +27,9 @@ type Set struct {
 	Exceptions []*Exception
 	Generators []*Policy
 }
+
+// AllPolicies are the policies of every phase.
+func (s Set) AllPolicies() []*Policy { return slices.Concat(s.Policies, s.Generators) }
 
 // Add appends all that another set holds.
 func (s *Set) Add(other Set) {

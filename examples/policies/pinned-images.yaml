@@ -9,11 +9,14 @@ spec:
     - apiGroups: [""]
       apiVersions: [v1]
       operations: [CREATE, UPDATE]
-      resources: [pods]
+      resources: [pods, pods/ephemeralcontainers]
+  matchConditions:
+  - name: spec-is-new # so that a finalizer can always be removed
+    expression: oldObject == null || object.spec != oldObject.spec
   variables:
   - name: unpinned
     expression: >-
-      (object.spec.containers + object.spec.?initContainers.orValue([]))
+      (object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([]))
       .filter(c, c.image.endsWith(':latest') || !c.image.matches(':[^/]+$'))
       .map(c, c.name)
   validations:

@@ -25,7 +25,7 @@ func blocksFinalizers(g *group) []advice {
 		j := max(slices.Index(rules[i].Operations, admissionregistrationv1.Update), 0)
 		return []advice{adviceAt(wholeField(fmt.Sprintf("spec.matchConstraints.resourceRules[%d].operations[%d]", i, j)),
 			"an object that already breaks this policy cannot have a finalizer removed, so its deletion hangs; "+
-				"add the matchCondition !has(object.metadata.deletionTimestamp), or the annotation %s: \"true\"",
+				"add the annotation %s: \"true\", or skip updates that leave what it judges alone, as with the matchCondition oldObject == null || object.spec != oldObject.spec",
 			policies.AllowExistingViolationsAnnotation)}
 	}
 	return nil

@@ -98,12 +98,6 @@ type shelved struct {
 	triedCopy *corev1.ConfigMap
 }
 
-// load gives the policies of ConfigMaps that have no stored versions.
-func (s *shelf) load(configMaps []*corev1.ConfigMap) policies.Set {
-	set, _ := merge(s.update(configMaps, nil))
-	return set
-}
-
 // update gives the ConfigMaps, oldest first. A broken one falls back on its stored copy.
 func (s *shelf) update(configMaps, copies []*corev1.ConfigMap) []PolicyMap {
 	copyNamed := map[string]*corev1.ConfigMap{}

@@ -43,7 +43,8 @@ func TestShelf(t *testing.T) {
 	s := shelf{log: zap.NewNop()}
 	for _, step := range steps {
 		var got []string
-		for _, policy := range s.load(step.configMaps).Policies {
+		set, _ := merge(s.update(step.configMaps, nil))
+		for _, policy := range set.Policies {
 			got = append(got, policy.Name+": "+policy.Validations[0].Message)
 		}
 		if !slices.Equal(got, step.want) {

@@ -4,12 +4,14 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
 func (r *reconciler) sourceKey(kind, name string) watchKey {
-	return watchKey{role: sources, resource: resourceOf(corev1.SchemeGroupVersion.WithKind(kind)), namespace: r.Namespace, name: name}
+	resource, _ := meta.UnsafeGuessKindToResource(corev1.SchemeGroupVersion.WithKind(kind)) // it is ConfigMap or Secret
+	return watchKey{role: sources, resource: resource, namespace: r.Namespace, name: name}
 }
 
 // copyData gives wanted the data and type of its source, if it has one.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -14,10 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/engine"
-	"github.com/celgate/celgate/policies/kinds"
 )
 
 // The reasons of the Events on a trigger.
@@ -58,7 +55,7 @@ func (r *reconciler) reconcile(ctx context.Context, t trigger) (done bool) {
 		wanted := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(g.Object)}
 		name := wanted.GetKind() + " " + keyOf(wanted)
 		if err = errTwice; !made[name] {
-			made[name], err = true, r.ensure(ctx, g, wanted)
+			made[name], err = true, r.ensure(ctx, g, owner, wanted)
 		}
 		done = r.settle(owner, g.Policy, name, err) && done
 	}
@@ -85,11 +82,6 @@ func (r *reconciler) report(owner *unstructured.Unstructured, reason, policy, me
 		zap.String("namespace", owner.GetNamespace()), zap.String("name", owner.GetName()), zap.String("message", message))
 }
 
-func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
-	known, _ := kinds.Builtin().Kind(context.Background(), kind) // only built-in kinds are generated
-	return known.GroupVersionResource()
-}
-
 func (w *watch) ready() error {
 	if refusal := w.refusal.Load(); !w.synced() && refusal != nil {
 		return *refusal
@@ -100,11 +92,11 @@ func (w *watch) ready() error {
 }
 
 // ensure writes at most once, and not at all when the stored object is as wanted.
-func (r *reconciler) ensure(ctx context.Context, g engine.Generated, wanted *unstructured.Unstructured) error {
+func (r *reconciler) ensure(ctx context.Context, g engine.Generated, owner, wanted *unstructured.Unstructured) error {
 	if err := r.copyData(wanted, g.CopyFrom); err != nil {
 		return err
 	}
-	resource := resourceOf(wanted.GroupVersionKind())
+	resource := g.Resource()
 	made := r.watches.ensure(watchKey{role: generated, resource: resource}, r.generatedChanged)
 	if err := made.ready(); err != nil {
 		return err
@@ -130,8 +122,7 @@ func (r *reconciler) ensure(ctx context.Context, g engine.Generated, wanted *uns
 			return err
 		}
 	}
-	owner := wanted.GetOwnerReferences()[0].UID
-	if stored.GetLabels()[engine.GeneratedLabel] != "true" || !slices.ContainsFunc(stored.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == owner }) {
+	if !engine.GeneratedFor(owner, stored) {
 		return errConflict
 	}
 	updated := overlay(stored, wanted)

@@ -75,6 +75,11 @@ func TestAuditAsksTheAuthorizer(t *testing.T) {
 	contains(t, celcheck(t, 2, asks, "audit", "-p", "-", "-n", "shop", "--context", "tenant").stdout, "Pod shop/good: unknown: asking the authorizer")
 }
 
+func TestEvalNamesWhatItMayNotRead(t *testing.T) {
+	got := celcheck(t, 2, policy("p", "", "v1", "pods", "true"), "eval", "--cluster", "-p", "-", "--context", "tenant", "../../examples/pods/denied.yaml")
+	contains(t, got.stderr, `reading the namespace: namespaces "default" is forbidden`)
+}
+
 func TestAuditGivesEachPolicyItsVersion(t *testing.T) {
 	const resource = "horizontalpodautoscalers"
 	versions := policy("old", "autoscaling", "v1", resource, "object.apiVersion != 'autoscaling/v1'") +

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -95,11 +96,16 @@ func TestGenerators(t *testing.T) {
 	f.becomesReported("taken", "GenerationConflict", "ConfigMap taken/team was left alone")
 	becomesComplete("taken", "mine", "dHdv")
 
+	audit, _ := exec.Command(celcheck, "audit", "--kubeconfig", controlPlane.Kubeconfig).Output() // findings make it exit 1
+	f.must(wantText("\n"+string(audit), "\nNamespace taken: not generated: team: ConfigMap taken/team exists, and celgate did not make it for this trigger\n\n"))
+
 	f.Log("an outage, after which only what is missing is written")
 	becomesComplete("early", "red", "dHdv")
 	writes := func() int { return len(f.audited(`"impersonatedUser":{"username":"celgate"`, `"namespace":"early"`)) }
 	f.must(f.celgate.Stop())
 	f.apply(namespace("meanwhile", "team: red"))
+	audit, _ = exec.Command(celcheck, "audit", "--kubeconfig", controlPlane.Kubeconfig).Output()
+	f.must(wantText(string(audit), "Namespace meanwhile: not generated: team: Secret meanwhile/registry does not exist"))
 	f.start()
 	becomesComplete("meanwhile", "red", "dHdv")
 	f.must(want("writes of three objects and one change", writes(), 4))

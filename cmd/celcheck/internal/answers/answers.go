@@ -30,7 +30,7 @@ func Summary(answers []Answer) string {
 	}
 	var parts []string
 	for _, outcome := range []simulate.Outcome{
-		simulate.Allowed, simulate.Patched, simulate.Audited, simulate.Observed, simulate.Warned, simulate.Denied, simulate.Unknown,
+		simulate.Allowed, simulate.Generated, simulate.Patched, simulate.Audited, simulate.Observed, simulate.Warned, simulate.Denied, simulate.Unknown,
 	} {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))

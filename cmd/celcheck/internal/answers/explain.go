@@ -21,11 +21,13 @@ func Explain(r *simulate.Result, set policies.Set) (lines report.Lines) {
 	inOrder := slices.SortedFunc(slices.Values(set.Policies), func(a, b *policies.Policy) int {
 		return cmp.Or(cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.Name, b.Name))
 	})
-	for _, p := range inOrder {
-		bound := slices.ContainsFunc(set.Bindings, func(b *policies.Binding) bool { return b.Phase == p.Phase && b.PolicyName == p.Name })
+	for _, p := range append(inOrder, set.Generators...) {
+		bound := p.Phase == policies.Generating || slices.ContainsFunc(set.Bindings, func(b *policies.Binding) bool { return b.Phase == p.Phase && b.PolicyName == p.Name })
 		switch {
 		case !bound:
 			lines.Add(0, report.Faint, p.Name+": skipped: it has no binding")
+		case r.Decision(p.Phase) == nil && p.Phase == policies.Generating:
+			lines.Add(0, report.Faint, p.Name+": skipped: the request stores no trigger")
 		case r.Decision(p.Phase) == nil:
 			lines.Add(0, report.Faint, p.Name+": skipped: the request was denied before validation")
 		}
@@ -51,7 +53,11 @@ func explainStep(step engine.Step, p *policies.Policy) (lines report.Lines) {
 		lines.Add(0, nil, name+": matched")
 	}
 	for _, i := range step.Applied {
-		lines.Add(1, report.Good, fmt.Sprintf("mutations[%d] changed the object", i))
+		if p.Phase == policies.Generating {
+			lines.Add(1, report.Good, fmt.Sprintf("generate[%d] made an object", i))
+		} else {
+			lines.Add(1, report.Good, fmt.Sprintf("mutations[%d] changed the object", i))
+		}
 	}
 	for i, check := range step.Validations {
 		heading := fmt.Sprintf("validations[%d] ", i)

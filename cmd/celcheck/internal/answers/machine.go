@@ -23,6 +23,7 @@ type jsonResult struct {
 	AuditAnnotations map[string]string   `json:"auditAnnotations"`
 	Unknown          []string            `json:"unknown,omitempty"`
 	Explanation      string              `json:"explanation,omitempty"`
+	Generated        []map[string]any    `json:"generated,omitempty"`
 	Object           any                 `json:"object"`
 }
 
@@ -33,6 +34,9 @@ func writeJSON(out io.Writer, answers []Answer) error {
 			File: a.Position.File, Line: a.Position.Line, Outcome: a.Outcome(),
 			Allowed: a.Allowed, Code: a.Code, Reason: a.Reason, Message: a.Message,
 			Warnings: a.Warnings, AuditAnnotations: a.AuditAnnotations, Unknown: a.Unknown, Explanation: a.Explanation.Plain(),
+		}
+		for _, g := range a.Generated() {
+			results[i].Generated = append(results[i].Generated, g.Object)
 		}
 		if a.Object != nil {
 			results[i].Object = a.Object

@@ -40,8 +40,8 @@ func (c *Cluster) scan(ctx context.Context, admissions ...Admission) error {
 	}
 	validateOnly := len(admissions) == 1
 	for _, a := range admissions {
-		for _, policy := range a.Set.Policies {
-			if policy.Phase == policies.Validating || !validateOnly {
+		for _, policy := range a.Set.AllPolicies() {
+			if policy.Phase != policies.Mutating || !validateOnly {
 				c.Report.expect(policy.Name)
 			}
 		}
@@ -85,7 +85,10 @@ func (c *Cluster) list(ctx context.Context, r resource, admissions []Admission) 
 		}
 		request := c.Request
 		request.Object, request.Stored = object.Object, true
-		findings, _, err := judge(ctx, sides, request)
+		findings, result, err := judge(ctx, sides, request)
+		if err == nil && len(sides) == 1 {
+			findings = append(findings, c.missing(ctx, result.Generated(), object)...)
+		}
 		if lookupError := c.LookupError(); lookupError != nil {
 			err = lookupError
 		}

@@ -59,7 +59,7 @@ func (c *Cluster) wants(name schema.GroupVersionResource, r metav1.APIResource) 
 }
 
 func namesGroup(set policies.Set, group string) bool {
-	return slices.ContainsFunc(set.Policies, func(p *policies.Policy) bool {
+	return slices.ContainsFunc(set.AllPolicies(), func(p *policies.Policy) bool {
 		return slices.ContainsFunc(p.Match.ResourceRules, func(rule v1.NamedRuleWithOperations) bool {
 			return slices.Contains(rule.APIGroups, group) || slices.Contains(rule.APIGroups, "*")
 		})

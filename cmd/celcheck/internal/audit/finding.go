@@ -17,13 +17,16 @@ const (
 	Existing Outcome = "existing"
 	Ignored  Outcome = "error ignored"
 	Excused  Outcome = "excused"
+	// NotGenerated is for a trigger that lacks one of its objects.
+	NotGenerated Outcome = "not generated"
 
 	// A comparison's outcomes.
-	NewlyDenied     Outcome = "newly denied"
-	NewlyAllowed    Outcome = "newly allowed"
-	NewlyPatched    Outcome = "newly patched"
-	NoLongerPatched Outcome = "no longer patched"
-	PatchChanged    Outcome = "patched differently"
+	NewlyDenied       Outcome = "newly denied"
+	NewlyAllowed      Outcome = "newly allowed"
+	NewlyPatched      Outcome = "newly patched"
+	NoLongerPatched   Outcome = "no longer patched"
+	PatchChanged      Outcome = "patched differently"
+	GenerationChanged Outcome = "generated differently"
 
 	// Unknown is for an object that could not be judged.
 	Unknown Outcome = "unknown"

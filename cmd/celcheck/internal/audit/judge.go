@@ -47,7 +47,7 @@ func judge(ctx context.Context, sides []*side, request simulate.Request) (findin
 	if len(sides) == 1 {
 		return sides[0].violations(last), last, nil
 	}
-	return compare(sides[0], sides[1], results[0], results[1]), last, nil
+	return append(compare(sides[0], sides[1], results[0], results[1]), generationChanges(results[0], results[1])...), last, nil
 }
 
 func (s *side) violations(result *simulate.Result) (findings []Finding) {
@@ -55,7 +55,11 @@ func (s *side) violations(result *simulate.Result) (findings []Finding) {
 		return []Finding{{Outcome: Unknown, Message: refusal(result)}}
 	}
 	for _, f := range result.Failures() {
-		findings = append(findings, s.finding(outcomeOf(f), f))
+		if result.InGeneration(f) {
+			findings = append(findings, s.finding(NotGenerated, f))
+		} else {
+			findings = append(findings, s.finding(outcomeOf(f), f))
+		}
 	}
 	if result.Validation != nil {
 		for _, excuse := range result.Validation.Excused {

@@ -63,7 +63,12 @@ func judgesTemplates(policy *policies.Policy, set policies.Set, r resource) bool
 // A policy that is for other resources stays in, since Pod mutations bear on workloads.
 func narrow(set policies.Set, versions []resource, index int, validateOnly bool) (narrowed policies.Set, needing []*policies.Policy) {
 	narrowed = set
-	narrowed.Policies = nil
+	narrowed.Policies, narrowed.Generators = nil, nil
+	for _, generator := range set.Generators {
+		if slices.IndexFunc(versions, func(r resource) bool { return r.selectedBy(generator.Match) }) == index {
+			narrowed.Generators, needing = append(narrowed.Generators, generator), append(needing, generator)
+		}
+	}
 	for _, policy := range set.Policies {
 		picked := versionFor(policy, set, versions)
 		if picked >= 0 && (picked != index || (validateOnly && policy.Phase == policies.Mutating)) {

@@ -81,7 +81,7 @@ func (o *evalOptions) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	all, err := o.evaluate(command.Context(), set, world, files)
-	if err != nil {
+	if err := errors.Join(err, o.cluster.LookupError()); err != nil {
 		return err
 	}
 	if err := answers.Formats[o.output.name](command.OutOrStdout(), all); err != nil {
@@ -97,7 +97,7 @@ func (o *evalOptions) world(ctx context.Context, files evalFiles) (policies.Set,
 	if o.useCluster {
 		return o.cluster.Load(ctx, files.loaded)
 	}
-	if len(files.loaded.Policies) == 0 || len(files.loaded.Bindings) == 0 {
+	if (len(files.loaded.Policies) == 0 || len(files.loaded.Bindings) == 0) && len(files.loaded.Generators) == 0 {
 		return policies.Set{}, engine.World{}, errors.New("nothing to check: --policies holds no policy with a binding")
 	}
 	world, err := engine.Files(files.surroundings())

@@ -69,7 +69,7 @@ func (f *Flags) Load(ctx context.Context, files *policies.Loaded) (policies.Set,
 		if set, err = cluster.ReadPolicies(ctx, clients, f.Namespace, f.logger()); err != nil {
 			return set, engine.World{}, err
 		}
-		if len(set.Policies) == 0 {
+		if len(set.AllPolicies()) == 0 {
 			return set, engine.World{}, fmt.Errorf("nothing to check: no ConfigMap labelled %s=true in namespace %q holds a valid policy", policies.Label, f.Namespace)
 		}
 	}

@@ -36,7 +36,7 @@ type policyKey struct {
 
 type policyCoverage struct {
 	policy *policies.Policy
-	// parts are its validations or its mutations.
+	// parts are its validations, its mutations or its generated objects.
 	parts []part
 }
 
@@ -51,7 +51,7 @@ func (c *coverage) include(loaded *policies.Loaded) (records []*policyCoverage) 
 		c.byPlace = map[policyKey]*policyCoverage{}
 	}
 	locator := loaded.Locator()
-	for _, p := range loaded.Policies {
+	for _, p := range loaded.AllPolicies() {
 		place := policyKey{file: locator.Position(p, "").File, phase: p.Phase, name: p.Name}
 		if absolute, err := filepath.Abs(place.file); err == nil {
 			place.file = absolute
@@ -75,6 +75,7 @@ func newPolicyCoverage(p *policies.Policy, locator *policies.Locator) *policyCov
 	}
 	add("validations", len(p.Validations))
 	add("mutations", len(p.Mutations))
+	add("generate", len(p.Generate))
 	return record
 }
 
@@ -111,6 +112,8 @@ func (p part) lacks(phase policies.Phase) string {
 		return ""
 	case phase == policies.Mutating:
 		return "never changed an object"
+	case phase == policies.Generating:
+		return "never made an object"
 	case p.passed:
 		return "never failed"
 	case p.failed:

@@ -45,6 +45,8 @@ type testCase struct {
 	Message oneOrMore[string] `json:"message"`
 	Changes any               `json:"changes"`
 	Result  any               `json:"result"`
+	// Generates has a part of each generated object, in order.
+	Generates oneOrMore[object] `json:"generates"`
 
 	position policies.Position
 	file     *file
@@ -60,7 +62,7 @@ const (
 )
 
 var expectations = []simulate.Outcome{
-	simulate.Allowed, simulate.Denied, simulate.Warned, simulate.Audited, simulate.Observed, simulate.Patched, unmatched, errored,
+	simulate.Allowed, simulate.Denied, simulate.Warned, simulate.Audited, simulate.Observed, simulate.Patched, simulate.Generated, unmatched, errored,
 }
 
 // oneOrMore is a list whose brackets may be left out around a single item.

@@ -23,7 +23,7 @@ func outcomeOf(r *simulate.Result) simulate.Outcome {
 	return r.Outcome()
 }
 
-// judge says how a result differs from the case's expect, by and message. It returns "" when it does not.
+// judge says how a result differs from the case's expect, by, message and generates. It returns "" when it does not.
 func (c *testCase) judge(r *simulate.Result) string {
 	switch got := outcomeOf(r); {
 	case got == unmatched && c.Expect != unmatched:
@@ -40,7 +40,31 @@ func (c *testCase) judge(r *simulate.Result) string {
 			return fmt.Sprintf("expected a message with %q", want)
 		}
 	}
+	if c.Generates != nil && len(c.Generates) != len(r.Generated()) {
+		return fmt.Sprintf("expected %d generated objects, got %d", len(c.Generates), len(r.Generated()))
+	}
+	for i, part := range c.Generates {
+		if made := r.Generated()[i]; !holds(made.Object, part) {
+			return fmt.Sprintf("%s differs from generates[%d]", simulate.NameOf(made), i)
+		}
+	}
 	return ""
+}
+
+// holds reports whether a value has all the fields of a part. A null field must be absent, and lists must be as long.
+func holds(value, part any) bool {
+	switch part := part.(type) {
+	case object:
+		whole, ok := value.(object)
+		for key := range part {
+			ok = ok && holds(whole[key], part[key])
+		}
+		return ok
+	case []any:
+		whole, _ := value.([]any)
+		return slices.EqualFunc(whole, part, holds)
+	}
+	return value == part
 }
 
 // messages has an entry for each failure or change that the case expects.
@@ -59,6 +83,11 @@ func (c *testCase) messages(r *simulate.Result) (messages []string) {
 	for _, change := range r.Changes() {
 		if c.Expect == simulate.Patched && !change.Observed || c.Expect == simulate.Observed && change.Observed {
 			add(change.Policy, "")
+		}
+	}
+	for _, g := range r.Generated() {
+		if c.Expect == simulate.Generated || c.Expect == simulate.Observed && g.Observed {
+			add(g.Policy, "")
 		}
 	}
 	return messages

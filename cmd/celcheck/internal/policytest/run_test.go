@@ -120,7 +120,7 @@ func TestInvalidTests(t *testing.T) {
 		"- {name: c, authorizer: {allow: true}}": `p.test.yaml:7:13: authorizer: unknown field "[0].allow"`,
 		"- {name: c, expect: allowed}\n---\n{apiVersion: celgate.dev/v1alpha1, kind: Tests, metadata: {name: u}, cases: [{name: c, object: pod.yaml, expect: allowed}]}": "p.test.yaml:9:1: a test has apiVersion celgate.dev/v1alpha1 and kind PolicyTest",
 
-		"- {name: c}": `p.test.yaml:7:3: expect must be one of [allowed denied warned audited observed patched unmatched error], not ""`,
+		"- {name: c}": `p.test.yaml:7:3: expect must be one of [allowed denied warned audited observed patched generated unmatched error], not ""`,
 	} {
 		if _, err := run(t, cases, policytest.Options{}); fmt.Sprint(err) != want {
 			t.Errorf("%s:\ngot  %v\nwant %s", cases, err, want)

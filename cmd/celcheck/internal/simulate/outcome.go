@@ -10,13 +10,14 @@ import (
 type Outcome string
 
 const (
-	Unknown  Outcome = "unknown"
-	Denied   Outcome = "denied"
-	Warned   Outcome = "warned"
-	Observed Outcome = "observed"
-	Audited  Outcome = "audited"
-	Patched  Outcome = "patched"
-	Allowed  Outcome = "allowed"
+	Unknown   Outcome = "unknown"
+	Denied    Outcome = "denied"
+	Warned    Outcome = "warned"
+	Observed  Outcome = "observed"
+	Audited   Outcome = "audited"
+	Patched   Outcome = "patched"
+	Generated Outcome = "generated"
+	Allowed   Outcome = "allowed"
 )
 
 // OutcomeOf is the gravest effect of a failure. It is Allowed for one that has none, such as an ignored error.
@@ -51,8 +52,10 @@ func (r *Result) Outcome() Outcome {
 	switch {
 	case r.Patched():
 		return Patched
-	case len(r.Changes()) > 0:
+	case len(r.Changes()) > 0 || slices.ContainsFunc(r.Generated(), func(g engine.Generated) bool { return g.Observed }):
 		return Observed
+	case len(r.Generated()) > 0:
+		return Generated
 	}
 	return Allowed
 }

@@ -30,17 +30,13 @@ type Result struct {
 	Unknown []string
 
 	// Each is nil when its phase did not run.
-	Mutation, Validation *engine.Decision
+	Mutation, Validation, Generation *engine.Decision
 }
 
 func (r *Result) add(d *engine.Decision) {
 	r.Allowed, r.Code, r.Reason, r.Message = d.Allowed, d.Code, d.Reason, d.Message()
 	r.Warnings = append(r.Warnings, d.Warnings...)
-	for _, what := range d.Unknown {
-		if !slices.Contains(r.Unknown, what) {
-			r.Unknown = append(r.Unknown, what)
-		}
-	}
+	r.lacks(d.Unknown)
 	if r.AuditAnnotations == nil {
 		r.AuditAnnotations = map[string]string{}
 	}
@@ -50,15 +46,41 @@ func (r *Result) add(d *engine.Decision) {
 	}
 }
 
+func (r *Result) lacks(unknown []string) {
+	for _, what := range unknown {
+		if !slices.Contains(r.Unknown, what) {
+			r.Unknown = append(r.Unknown, what)
+		}
+	}
+}
+
+// Generated are the objects that the stored object would get.
+func (r *Result) Generated() []engine.Generated {
+	if r.Generation == nil {
+		return nil
+	}
+	return r.Generation.Generated
+}
+
+// InGeneration reports whether one of Failures is a generator's, which comes too late to change the answer.
+func (r *Result) InGeneration(f engine.Failure) bool {
+	return r.Generation != nil && slices.Contains(r.Generation.Failures, f)
+}
+
+// NameOf names a generated object as Subject does.
+func NameOf(g engine.Generated) string {
+	return text(g.Object, "kind") + " " + path.Join(text(g.Object, "metadata", "namespace"), text(g.Object, "metadata", "name"))
+}
+
 // Subject names the object, as in "Pod default/web".
 func (r *Result) Subject() string { return r.Kind + " " + path.Join(r.Namespace, r.Name) }
 
 // Patched reports whether mutations changed the object.
 func (r *Result) Patched() bool { return r.Mutation != nil && r.Mutation.Object != nil }
 
-// Failures are those of mutation, then those of validation.
+// Failures are in the order of the phases.
 func (r *Result) Failures() (failures []engine.Failure) {
-	for _, d := range []*engine.Decision{r.Mutation, r.Validation} {
+	for _, d := range []*engine.Decision{r.Mutation, r.Validation, r.Generation} {
 		if d != nil {
 			failures = append(failures, d.Failures...)
 		}
@@ -69,17 +91,14 @@ func (r *Result) Failures() (failures []engine.Failure) {
 // Matched reports whether any policy ran or failed. The request must have asked for a trace.
 func (r *Result) Matched() bool {
 	ran := func(step engine.Step) bool { return step.Skipped == "" }
-	return slices.ContainsFunc([]*engine.Decision{r.Mutation, r.Validation}, func(d *engine.Decision) bool {
+	return slices.ContainsFunc([]*engine.Decision{r.Mutation, r.Validation, r.Generation}, func(d *engine.Decision) bool {
 		return d != nil && (len(d.Failures) > 0 || slices.ContainsFunc(d.Trace, ran))
 	})
 }
 
 // Decision is that of one phase, or nil.
 func (r *Result) Decision(phase policies.Phase) *engine.Decision {
-	if phase == policies.Mutating {
-		return r.Mutation
-	}
-	return r.Validation
+	return map[policies.Phase]*engine.Decision{policies.Mutating: r.Mutation, policies.Validating: r.Validation, policies.Generating: r.Generation}[phase]
 }
 
 // Steps are the part of the trace that is about one policy.

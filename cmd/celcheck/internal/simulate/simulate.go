@@ -1,4 +1,5 @@
 // Package simulate takes a manifest through admission as kube-apiserver would: it decodes, mutates, prepares and validates.
+// Then it runs the generators.
 package simulate
 
 import (
@@ -42,15 +43,15 @@ const DefaultUser = "celcheck"
 
 // Simulator is a cluster's admission. It is safe for concurrent use.
 type Simulator struct {
-	engine  *engine.Engine
-	kinds   engine.Kinds
-	mutates bool
+	engine             *engine.Engine
+	kinds              engine.Kinds
+	mutates, generates bool
 }
 
 // New returns the admission of a cluster that has these policies.
 func New(set policies.Set, world engine.World) *Simulator {
 	mutates := slices.ContainsFunc(set.Policies, func(p *policies.Policy) bool { return p.Phase == policies.Mutating })
-	return &Simulator{engine: engine.New(set, world), kinds: world.Kinds, mutates: mutates}
+	return &Simulator{engine: engine.New(set, world), kinds: world.Kinds, mutates: mutates, generates: len(set.Generators) > 0}
 }
 
 // Run answers a request. An error means that the request makes no sense, or that the engine failed.
@@ -84,7 +85,26 @@ func (s *Simulator) Run(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	result.add(result.Validation)
+	if s.generates && (result.Allowed || request.Stored) {
+		return result, s.generate(ctx, call, request.Trace, result)
+	}
 	return result, nil
+}
+
+// generate does what celgate would once the object is stored.
+func (s *Simulator) generate(ctx context.Context, c *call, trace engine.TraceLevel, result *Result) error {
+	if c.object() == nil || text(c.fields, "subResource") != "" {
+		return nil
+	}
+	kind, err := s.kinds.Kind(ctx, kindOf(c.object()))
+	if kind == nil {
+		return err
+	}
+	if result.Generation, err = s.engine.Generate(ctx, c.object(), kind.GroupVersionResource(), trace); err != nil {
+		return err
+	}
+	result.lacks(result.Generation.Unknown)
+	return nil
 }
 
 type phase func(context.Context, *engine.Request, engine.Route) (*engine.Decision, error)
