@@ -8,6 +8,7 @@ import (
 	celgo "github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
@@ -29,7 +30,7 @@ func (f *Frame) Explain(p *Program, i int) []Observation {
 	x := &explainer{frame: &Frame{}, scope: p.scope}
 	x.frame.Begin(f.ctx, f.source, int(f.requestSize))
 	x.frame.SetParams(f.params)
-	x.expression(p.expressions[i], 0)
+	x.within(p.expressions[i], 0, (*explainer).why)
 	return x.seen
 }
 
@@ -46,14 +47,14 @@ type explainer struct {
 	loops   [][]string
 }
 
-func (x *explainer) expression(e *Expression, depth int) {
+func (x *explainer) within(e *Expression, depth int, explain func(*explainer, ast.Expr, int)) {
 	checked, err := e.checker.checkWithMacros(e.Source, x.scope.Variables)
 	if err != nil {
 		return
 	}
 	outer, locals := *x, x.frame.locals
 	x.checker, x.checked, x.loops = e.checker, checked, nil
-	x.why(checked.Expr(), depth)
+	explain(x, checked.Expr(), depth)
 	x.checker, x.checked, x.loops, x.frame.locals = outer.checker, outer.checked, outer.loops, locals
 }
 
@@ -151,14 +152,45 @@ func sameOutcome(a, b ref.Val) bool {
 func (x *explainer) whyElement(loop ast.ComprehensionExpr, v ref.Val, depth int) bool {
 	step := loop.LoopStep().AsCall()
 	name := step.FunctionName()
-	if (name != operators.LogicalAnd && name != operators.LogicalOr) || v == types.Bool(name == operators.LogicalAnd) || len(x.loops) == maxLoopDepth {
+	if (name != operators.LogicalAnd && name != operators.LogicalOr) || v == types.Bool(name == operators.LogicalAnd) {
 		return false
 	}
+	return x.firstElement(loop, step.Args()[1], v, depth)
+}
+
+// whyKept explains a list of offenders by the first element that its filter kept.
+func (x *explainer) whyKept(e ast.Expr, depth int) {
+	if variable := x.variable(e); variable != nil {
+		x.within(variable, depth, (*explainer).whyKept)
+	} else if loop := e.AsComprehension(); e.Kind() == ast.ComprehensionKind && loop.AccuInit().Kind() == ast.ListKind {
+		if step := loop.LoopStep().AsCall(); step.FunctionName() == operators.Conditional {
+			x.firstElement(loop, step.Args()[0], types.True, depth)
+		} else {
+			x.whyKept(loop.IterRange(), depth)
+		}
+	}
+}
+
+// variable is the definition that e reads, or nil. Only earlier variables can be read, so following them ends.
+func (x *explainer) variable(e ast.Expr) *Expression {
+	read := e.AsSelect()
+	i := slices.IndexFunc(x.scope.Variables, func(v Variable) bool { return v.Name == read.FieldName() })
+	if i < 0 || read.IsTestOnly() || read.Operand().AsIdent() != plugincel.VariableVarName {
+		return nil
+	}
+	return x.scope.Variables[i].Expression
+}
+
+// firstElement explains the first turn of a loop in which body gave v.
+func (x *explainer) firstElement(loop ast.ComprehensionExpr, body ast.Expr, v ref.Val, depth int) bool {
 	over, ok := x.value(loop.IterRange()).(traits.Iterable)
-	if !ok {
+	if !ok || len(x.loops) == maxLoopDepth {
 		return false
 	}
-	overText, body, level := x.text(loop.IterRange()), step.Args()[1], len(x.loops)
+	overText, level := x.text(loop.IterRange()), len(x.loops)
+	if name := loop.IterRange().AsCall().FunctionName(); name == operators.Add || name == operators.Conditional {
+		overText = "(" + overText + ")"
+	}
 	x.loops = append(x.loops, []string{loop.IterVar(), loop.IterVar2()})
 	defer func() { x.loops = x.loops[:level] }()
 	for i, it := 0, over.Iterator(); it.HasNext() == types.True; i++ {
@@ -200,11 +232,8 @@ func (x *explainer) operands(e ast.Expr, v ref.Val, depth int) {
 	case ast.ComprehensionKind:
 		operands = append(operands, e.AsComprehension().IterRange())
 	case ast.SelectKind:
-		if _, boolean := v.(types.Bool); e.AsSelect().Operand().AsIdent() == plugincel.VariableVarName && (boolean || isError(v)) {
-			// Only earlier variables can be read, so this ends.
-			if i := slices.IndexFunc(x.scope.Variables, func(v Variable) bool { return v.Name == e.AsSelect().FieldName() }); i >= 0 && !e.AsSelect().IsTestOnly() {
-				x.expression(x.scope.Variables[i].Expression, depth)
-			}
+		if _, boolean := v.(types.Bool); x.variable(e) != nil && (boolean || isError(v)) {
+			x.within(x.variable(e), depth, (*explainer).why)
 		}
 	}
 	for _, operand := range operands {
@@ -212,6 +241,12 @@ func (x *explainer) operands(e ast.Expr, v ref.Val, depth int) {
 			x.why(operand, depth)
 		} else if value != nil && !x.isConstant(operand) {
 			x.note(depth, x.text(operand), show(value))
+			if call := operand.AsCall(); call.FunctionName() == overloads.Size && call.IsMemberFunction() {
+				operand = call.Target()
+			} else if call.FunctionName() == overloads.Size {
+				operand = call.Args()[0]
+			}
+			x.whyKept(operand, depth+1)
 		}
 	}
 }

@@ -47,6 +47,7 @@ func TestInitEvalAndTest(t *testing.T) {
 		{args: "eval -p policies pods/patched.yaml", want: "    +    seccompProfile:\n    +      type: RuntimeDefault\n"},
 		{args: "eval -p policies --old pods pods/patched.yaml", want: "Pod default/patched: allowed, no policy matched\n"},
 		{args: "eval -p policies --explain pods/denied.yaml", code: 1, want: "validations[0] failed\n      object.spec.?hostNetwork.orValue(false) → true\n"},
+		{args: "eval -p policies --explain pods/denied.yaml", code: 1, want: "[0], named \"web\"\n            c.image.endsWith(\":latest\") → true\n"},
 		{args: "eval -p new --operation UPDATE --old pods -", stdin: web, code: 2, want: "--old has no object of this kind"},
 		{args: "eval -p new -", stdin: "# empty", code: 2, want: "nothing to check: found no manifest"},
 		{args: "eval -p pods pods", code: 2, want: "nothing to check: --policies holds no policy"},
