@@ -83,11 +83,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer recycle(buffer)
-	if err := h.load.receive(r, buffer); err != nil {
+	size, err := h.load.receive(r, buffer)
+	if err != nil {
 		h.rejectBody(w, r, err)
 		return
 	}
-	defer h.load.done(buffer.Len())
+	defer h.load.done(size)
 	request, err := engine.Decode(buffer.Bytes())
 	if err != nil {
 		h.rejectBody(w, r, err)

@@ -30,7 +30,9 @@ func (f fixture) wantIdle(t *testing.T) {
 // Requests wait for the first engine, which holds them in flight for as long as these tests need.
 func TestLimitsWhatIsInFlight(t *testing.T) {
 	first := exampleEngine(t)
-	padded := func(size int) string { return review(goodSpec) + strings.Repeat(" ", size-len(review(goodSpec))) }
+	padded := func(size int) string {
+		return review(goodSpec) + strings.Repeat(" ", size-len(review(goodSpec))-bytesPerValue*mostValues([]byte(review(goodSpec))))
+	}
 	tests := map[string]struct {
 		body      string
 		fit       int
@@ -38,6 +40,7 @@ func TestLimitsWhatIsInFlight(t *testing.T) {
 	}{
 		"requests":     {review(goodSpec), maxRequestsInFlight, false},
 		"bytes":        {padded(largeBodyBytes), maxBytesInFlight / largeBodyBytes, false},
+		"values":       {listing("0,", 400_000), 2, true},
 		"large bodies": {padded(maxBodyBytes), (maxBytesInFlight - reservedBytes) / maxBodyBytes, true},
 	}
 	for title, test := range tests {
@@ -66,6 +69,25 @@ func TestLimitsWhatIsInFlight(t *testing.T) {
 			f.wantIdle(t)
 		})
 	}
+}
+
+func listing(item string, n int) string {
+	return review(`{"containers": [], "list": [` + strings.Repeat(item, n) + "0]}")
+}
+
+func TestLimitsValues(t *testing.T) {
+	f := synced(t)
+	inString := `"\"` + strings.Repeat(",[{", 1_000_000) + `\\",`
+	for body, want := range map[string]int{
+		listing("0,", 1_100_000):    http.StatusRequestEntityTooLarge,
+		listing("[[{}]],", 400_000): http.StatusRequestEntityTooLarge,
+		listing(inString, 2):        http.StatusOK,
+	} {
+		if got := f.post("/validate", body); got.Code != want {
+			t.Errorf("a body of %d bytes got %d, want %d", len(body), got.Code, want)
+		}
+	}
+	f.wantIdle(t)
 }
 
 func TestLimitsDepth(t *testing.T) {

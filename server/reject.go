@@ -25,7 +25,7 @@ func (h *Handler) reject(w http.ResponseWriter, r *http.Request, code int, reaso
 func (h *Handler) rejectBody(w http.ResponseWriter, r *http.Request, err error) {
 	code := http.StatusBadRequest
 	switch {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge), errors.Is(err, errTooManyValues):
 		code = http.StatusRequestEntityTooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		code = http.StatusRequestTimeout
