@@ -114,6 +114,7 @@ func Compile(source string, yield Yield, options Options) (*Expression, *Compile
 		authorizer: options.Authorizer,
 		patches:    yield >= ApplyConfiguration,
 		stored:     options.Stored,
+		mixed:      yield == Data || yield == Manifest,
 	}}
 	var variables []Variable
 	if strings.Contains(source, plugincel.VariableVarName) {

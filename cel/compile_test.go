@@ -61,3 +61,15 @@ func TestTheSameContentIsCompiledOnce(t *testing.T) {
 		t.Error("an expression was reused with a variable of another type")
 	}
 }
+
+func TestOnlyGeneratorsMixTypes(t *testing.T) {
+	const mixed = "{'name': object.metadata.name, 'ports': [53, 'dns']}"
+	for yield, compiles := range map[Yield]bool{Manifest: true, Data: true, Anything: false} {
+		if _, err := Compile(mixed, yield, Options{}); (err == nil) != compiles {
+			t.Errorf("yield %d: %v", yield, err)
+		}
+	}
+	if _, err := Compile("['a', 1]", Data, Options{}); err == nil || !strings.Contains(err.Detail, "but got list(dyn)") {
+		t.Errorf("a list as data: %v", err)
+	}
+}

@@ -26,11 +26,13 @@ const variablesTypeName = "kubernetes.variables"
 // dialect says which of the optional names an expression may use.
 type dialect struct {
 	variables, params, authorizer, patches, stored bool
+	mixed                                          bool // literals may hold values of different types
 }
 
 // checker is the environment of one dialect.
 type checker struct {
 	env       *celgo.Env
+	mixed     bool
 	macroEnv  func() (*celgo.Env, error) // parses for Explain
 	functions interpreter.Dispatcher
 	planner   interpreter.Interpreter
@@ -48,7 +50,7 @@ func checkerFor(d dialect) (*checker, error) {
 }
 
 func newChecker(d dialect) (*checker, error) {
-	c := &checker{variables: apiservercel.NewObjectType(variablesTypeName, map[string]*apiservercel.DeclField{})}
+	c := &checker{mixed: d.mixed, variables: apiservercel.NewObjectType(variablesTypeName, map[string]*apiservercel.DeclField{})}
 	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(c.declarations(d))
 	if err == nil && d.patches { // in a step of its own, or the declared types would replace its type provider
 		set, err = set.Extend(environment.VersionedOptions{
@@ -103,6 +105,9 @@ func (c *checker) declarations(d dialect) environment.VersionedOptions {
 		declare(plugincel.AuthorizerVarName, library.AuthorizerType)
 		declare(plugincel.RequestResourceAuthorizerVarName, library.ResourceCheckType)
 	}
+	if d.mixed {
+		names.EnvOptions = append(names.EnvOptions, celgo.ASTValidators(mixedWithinDyn{}))
+	}
 	return names
 }
 
@@ -121,6 +126,9 @@ func (c *checker) checkParsed(parsed *celgo.Ast, variables []Variable) (*celgo.A
 	clear(c.variables.Fields)
 	for _, v := range variables {
 		c.variables.Fields[v.Name] = apiservercel.NewDeclField(v.Name, v.declaredType(), true, nil, nil)
+	}
+	if c.mixed {
+		return checkMixed(c.env, parsed)
 	}
 	return c.env.Check(parsed)
 }

@@ -115,8 +115,8 @@ func TestObservingNeitherDeniesNorPatches(t *testing.T) {
 	}
 }
 
-func exception(name, spec string) string {
-	return "---\n{apiVersion: celgate.dev/v1alpha1, kind: PolicyException, metadata: {name: " + name + "}, spec: {reason: because, " + spec + "}}\n"
+func exception(spec string) string {
+	return "---\n{apiVersion: celgate.dev/v1alpha1, kind: PolicyException, metadata: {name: x}, spec: {reason: because, " + spec + "}}\n"
 }
 
 func TestAnExceptionExcusesOnlyWhatItNames(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAnExceptionExcusesOnlyWhatItNames(t *testing.T) {
 		"a condition that errs": {`policyNames: [a], matchConditions: [{name: c, expression: "object.absent == 1"}], ` + legacy, "a b"},
 		"expired":               {"policyNames: [a], expires: '2001-01-01T00:00:00Z', " + legacy, "a b"},
 	} {
-		e := newEngine(denying("a", checking("false")), denying("b", checking("object.absent == 1")), exception("x", c.exception))
+		e := newEngine(denying("a", checking("false")), denying("b", checking("object.absent == 1")), exception(c.exception))
 		decision := decide(t, e.Validate, engine.AllPolicies, review("object: "+pod("labels: {legacy: 'yes'}")))
 		var failed []string
 		for _, f := range decision.Failures {
@@ -142,7 +142,7 @@ func TestAnExceptionExcusesOnlyWhatItNames(t *testing.T) {
 }
 
 func TestAnExceptionExpiresWithoutAReload(t *testing.T) {
-	documents := labelling + exception("x", "policyNames: [team], expires: '2000-01-01T01:00:00Z', matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: default}}}")
+	documents := labelling + exception("policyNames: [team], expires: '2000-01-01T01:00:00Z', matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: default}}}")
 	e := newEngine(documents)
 	synctest.Test(t, func(t *testing.T) { // its clock starts at midnight on that day
 		got := decide(t, e.Mutate, engine.AllPolicies, review(""))

@@ -59,7 +59,7 @@ func TestWhatGeneratesNothing(t *testing.T) {
 	for name, decision := range map[string]*engine.Decision{
 		"an object that is not selected": generate(t, entry, nil),
 		"a generated object":             generate(t, entry, map[string]any{"team": "red", engine.GeneratedLabel: "true"}),
-		"an excused object":              generate(t, entry, map[string]any{"team": "red"}, exception("x", "policyNames: [team], matchResources: {objectSelector: {matchLabels: {team: red}}}")),
+		"an excused object":              generate(t, entry, map[string]any{"team": "red"}, exception("policyNames: [team], matchResources: {objectSelector: {matchLabels: {team: red}}}")),
 	} {
 		if decision.Generated != nil || decision.Failures != nil {
 			t.Errorf("%s: %+v", name, decision)

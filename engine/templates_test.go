@@ -56,7 +56,7 @@ func TestThePodIsWhatTheControllerWouldSend(t *testing.T) {
 			object.metadata.labels.app == 'web' && request.userInfo.username.endsWith(':replicaset-controller') && request.kind.kind == 'Pod'`), workload("apps", "Deployment", ""), true},
 		"mutated first": {noHost + strings.Replace(patching("m", "[JSONPatch{op: 'remove', path: '/spec/hostPID'}]"), everything, strings.TrimSuffix(onPods, ", "), 1),
 			workload("apps", "Deployment", "hostPID: true"), true},
-		"excused as a Pod": {noHost + exception("x", "policyNames: [p], matchResources: {objectSelector: {matchLabels: {app: web}}}"), workload("apps", "Deployment", "hostPID: true"), true},
+		"excused as a Pod": {noHost + exception("policyNames: [p], matchResources: {objectSelector: {matchLabels: {app: web}}}"), workload("apps", "Deployment", "hostPID: true"), true},
 		"with its claims": {judging("p", "!has(object.spec.volumes)"),
 			strings.Replace(workload("apps", "StatefulSet", ""), "replicas:", "volumeClaimTemplates: [{metadata: {name: data}}], replicas:", 1), false},
 		"scaled":  {noHost, workload("apps", "Deployment", "hostPID: true", "hostPID: true"), true},

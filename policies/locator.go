@@ -51,11 +51,12 @@ func (l *Loaded) Locator() *Locator {
 	for _, shared := range l.files {
 		f := &file{name: shared.name, text: shared.text} // a file remembers its last position
 		for _, e := range shared.entries {
-			if e.policy != nil {
+			switch {
+			case e.policy != nil:
 				origins[e.policy] = origin{f, entryKey{e.identity, e.offset}}
-			} else if e.exception != nil {
+			case e.exception != nil:
 				origins[e.exception] = origin{f, entryKey{e.identity, e.offset}}
-			} else if e.binding != nil {
+			case e.binding != nil:
 				origins[e.binding] = origin{f, entryKey{e.identity, e.offset}}
 			}
 		}

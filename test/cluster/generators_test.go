@@ -142,3 +142,33 @@ spec:
 	f.becomesStored(configMap("second-again"), "second", "data", "of")
 	f.isAbsent(configMap("first-again-again"))
 }
+
+// The server defaults these objects, which must not be taken for a change.
+func TestGeneratedObjectsSettle(t *testing.T) {
+	f := newFixture(t)
+	f.allowGenerating(map[string]string{"limitranges": "", "resourcequotas": "", "networkpolicies": "networking.k8s.io", "rolebindings": "rbac.authorization.k8s.io"})
+	f.grant("celgate", "rbac.authorization.k8s.io", "clusterroles", "bind")
+	f.apply(namespace("settled", ""))
+	f.setPolicies("generators", `
+apiVersion: celgate.dev/v1alpha1
+kind: GeneratingPolicy
+metadata: {name: tenant}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [namespaces], resourceNames: [settled]}]}
+  generate:
+  - object: {expression: "{'apiVersion': 'v1', 'kind': 'LimitRange', 'metadata': {'name': 'a'}, 'spec': {'limits': [{'type': 'Container', 'max': {'cpu': '2000m', 'memory': 1000}}]}}"}
+  - object: {expression: "Object{apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy', metadata: {'name': 'a'}, spec: {'egress': [{'ports': [{'port': 53}]}]}}"}
+  - object: {expression: "Object{apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'RoleBinding', metadata: {'name': 'a'},
+      roleRef: {'kind': 'ClusterRole', 'name': 'view'}, subjects: [{'kind': 'Group', 'name': object.metadata.name}]}"}
+  - object: {expression: "Object{apiVersion: 'v1', kind: 'ResourceQuota', metadata: {'name': 'a'}, spec: {'hard': {'memory': '1024Mi'}}}"}`)
+	f.start()
+	quota := stub("v1", "ResourceQuota", "settled", "a", "")
+	f.becomesStored(quota, "1Gi", "spec", "hard", "memory")
+	f.becomesStored(stub("rbac.authorization.k8s.io/v1", "RoleBinding", "settled", "a", ""), "view", "roleRef", "name")
+	writes := func() int { return len(f.audited(`"impersonatedUser":{"username":"celgate"`, `"namespace":"settled"`)) }
+	f.eventually(func() error { return want("writes", writes(), 4) })
+
+	f.delete(quota) // restoring it compares the entries before it again
+	f.becomesStored(quota, "1Gi", "spec", "hard", "memory")
+	f.eventually(func() error { return want("writes", writes(), 5) })
+}
