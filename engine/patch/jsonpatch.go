@@ -194,7 +194,7 @@ func lacksKey(document []byte, path string) bool {
 
 // copyNothing is v4's copy from a missing key, which adds a null.
 func copyNothing(document []byte, path string) ([]byte, error) {
-	scratch := "/" + marker
+	scratch := "/scratch" + marker // the marker itself is a key of the excerpt
 	patched, err := apply(document, step{op: "add", path: scratch, value: null}, step{op: "copy", from: scratch, path: path})
 	if err != nil {
 		return nil, err
