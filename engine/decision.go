@@ -144,9 +144,7 @@ func (r *evaluation) conclude(err error) (*Decision, error) {
 	}
 	d.Failures = append(d.Failures, r.failures...)
 	d.Warnings = warnings(d.Failures)
-	if err := r.auditExcuses(); err != nil {
-		return nil, err
-	}
+	r.auditExcuses()
 	if d.AuditAnnotations, err = r.auditAnnotations(); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ type evaluation struct {
 	frame                  cel.Frame
 	paramSets              []paramLookup // for plan.paramKinds
 	found, foundExceptions []int
+	scratch                writer
 	failures               []Failure // the decision gets a copy of just the right size
 	current
 }

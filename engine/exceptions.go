@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -16,12 +15,12 @@ const ExceptionsKey = "exceptions"
 
 // Excuse is one use of an exception: it hid a policy's failures, or kept it from mutating.
 type Excuse struct {
-	Exception string `json:"exception"`
-	Policy    string `json:"policy"`
-	Binding   string `json:"binding,omitempty"`
-	Reason    string `json:"reason"`
+	Exception string
+	Policy    string
+	Binding   string
+	Reason    string
 	// Hidden is filled only for a request with a Trace.
-	Hidden []Failure `json:"-"`
+	Hidden []Failure
 }
 
 // plannedExceptions are those that name one policy and can match one shape.
@@ -114,6 +113,9 @@ func (r *evaluation) excuseFailures() (err error) {
 
 func (r *evaluation) excuse(e *policies.Exception, policy, binding string) *Excuse {
 	d := r.decision
+	if d.Excused == nil {
+		d.Excused = make([]Excuse, 0, len(r.failures))
+	}
 	i := slices.IndexFunc(d.Excused, func(x Excuse) bool { return x.Exception == e.Name && x.Policy == policy && x.Binding == binding })
 	if i < 0 {
 		i, d.Excused = len(d.Excused), append(d.Excused, Excuse{Exception: e.Name, Policy: policy, Binding: binding, Reason: e.Reason})
@@ -121,12 +123,27 @@ func (r *evaluation) excuse(e *policies.Exception, policy, binding string) *Excu
 	return &d.Excused[i]
 }
 
-func (r *evaluation) auditExcuses() error {
+// auditExcuses writes its JSON piece by piece, since encoding the structs would be half of what exceptions cost.
+func (r *evaluation) auditExcuses() {
 	excused := r.decision.Excused
 	if excused == nil {
-		return nil
+		return
 	}
-	encoded, err := json.Marshal(excused[:min(len(excused), maxAuditedFailures)])
-	r.note(ExceptionsKey, string(encoded))
-	return err
+	w := append(r.scratch[:0], '[')
+	for _, x := range excused[:min(len(excused), maxAuditedFailures)] {
+		w.raw(`{"exception":`)
+		w.text(x.Exception)
+		w.raw(`,"policy":`)
+		w.text(x.Policy)
+		if x.Binding != "" {
+			w.raw(`,"binding":`)
+			w.text(x.Binding)
+		}
+		w.raw(`,"reason":`)
+		w.text(x.Reason)
+		w.raw("},")
+	}
+	w.close(']')
+	r.scratch = w
+	r.note(ExceptionsKey, string(w))
 }
