@@ -129,7 +129,8 @@ func (r *evaluation) auditExcuses() {
 	if excused == nil {
 		return
 	}
-	w := append(r.scratch[:0], '[')
+	w := r.scratch[:0]
+	w.raw("[")
 	for _, x := range excused[:min(len(excused), maxAuditedFailures)] {
 		w.raw(`{"exception":`)
 		w.text(x.Exception)
