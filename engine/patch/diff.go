@@ -116,14 +116,8 @@ func comesLater(item any, list []any, few int) bool {
 		return false
 	}
 	return slices.IndexFunc(list[:min(few, lookahead)+1], func(other any) bool {
-		return equal(item, other) || (nameOf(item) != "" && nameOf(item) == nameOf(other))
+		return equal(item, other) || (kinds.NameOf(item) != "" && kinds.NameOf(item) == kinds.NameOf(other))
 	}) > 0
-}
-
-func nameOf(item any) string {
-	object, _ := item.(map[string]any)
-	name, _ := object["name"].(string)
-	return name
 }
 
 func equal(a, b any) bool { return kinds.Same(a, b) || reflect.DeepEqual(a, b) }

@@ -25,10 +25,10 @@ const searchLimit = 64
 
 // counterpart finds the item in old, or one of the same name, looking from start and then around. Else it gives -1.
 func counterpart(old []any, item any, start int) int {
-	name := nameOf(item)
+	name := NameOf(item)
 	for step := range min(len(old), searchLimit) {
 		at := (start + step) % len(old)
-		if Same(old[at], item) || name != "" && name == nameOf(old[at]) {
+		if Same(old[at], item) || name != "" && name == NameOf(old[at]) {
 			return at
 		}
 	}
@@ -38,7 +38,8 @@ func counterpart(old []any, item any, start int) int {
 	return -1
 }
 
-func nameOf(item any) string {
+// NameOf is the name of a list element, such as a container, or "" if it has none.
+func NameOf(item any) string {
 	o, _ := item.(object)
 	name, _ := o["name"].(string)
 	return name
