@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,17 +18,20 @@ type deadline struct {
 	start   time.Time
 	allowed time.Duration
 
-	once   sync.Once
-	timed  context.Context
-	cancel context.CancelFunc
+	once    sync.Once
+	timed   context.Context
+	cancel  context.CancelFunc
+	stopped atomic.Bool
 }
 
 func (d *deadline) Deadline() (time.Time, bool) { return d.start.Add(d.allowed), true }
 
 // Err is polled all through an evaluation, so it is also where a costly request gives way to the others.
 // Left to the scheduler, each costly request would hold up a cheap one for 10 ms.
+//
+// It must not return nil once Done is closed: a context derived from this one would then crash the process.
 func (d *deadline) Err() error {
-	if age := time.Since(d.start); age < d.allowed && d.Context.Err() == nil {
+	if age := time.Since(d.start); age < d.allowed && !d.stopped.Load() && d.Context.Err() == nil {
 		if age > yieldAfter {
 			runtime.Gosched()
 		}
@@ -42,8 +46,15 @@ func (d *deadline) Done() <-chan struct{} {
 	return d.timed.Done()
 }
 
-// stop frees the timer, if there is one.
+// stop ends the context, and frees the timer if there is one.
 func (d *deadline) stop() {
-	d.once.Do(func() { d.timed, d.cancel = d.Context, func() {} })
+	d.stopped.Store(true)
+	d.once.Do(func() { d.timed, d.cancel = canceled, func() {} })
 	d.cancel()
 }
+
+var canceled = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
