@@ -78,7 +78,7 @@ func (c change) applyTo(object map[string]any, kind *kinds.Kind) (map[string]any
 		return kind.Normalize(object, merged)
 	}
 	patched, err := c.jsonPatch.Apply(object)
-	if err != nil && !errors.Is(err, patch.ErrNotAnObject) {
+	if err != nil && !errors.Is(err, patch.ErrMalformed) {
 		return nil, err
 	}
 	if err == nil && kind != nil {

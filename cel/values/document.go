@@ -39,9 +39,15 @@ func (d *Document) Reset() {
 	d.items.reset()
 }
 
-// Parse copies text and returns its root.
+// Parse copies text and returns its root. Lists named managedFields are parsed only when Value reaches them,
+// so a caller that walks the result by itself must use ParseWhole.
 func (d *Document) Parse(text []byte) (*fastjson.Value, error) {
-	root, err := d.parser.ParseBytes(d.deferred.cut(text))
+	return d.ParseWhole(d.deferred.cut(text))
+}
+
+// ParseWhole is Parse with nothing put off.
+func (d *Document) ParseWhole(text []byte) (*fastjson.Value, error) {
+	root, err := d.parser.ParseBytes(text)
 	if err != nil {
 		return nil, ErrSyntax
 	}

@@ -134,13 +134,13 @@ func (e *excerpt) paste(patched []byte) (map[string]any, error) {
 	document := documents.Get().(*values.Document)
 	defer documents.Put(document)
 	defer document.Reset()
-	root, err := document.Parse(patched)
+	root, err := document.ParseWhole(patched)
 	if err != nil {
 		return nil, err
 	}
 	object, ok := e.read(document, root).(map[string]any)
 	if !ok {
-		return nil, ErrNotAnObject
+		return nil, ErrMalformed
 	}
 	return object, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/cel-go/common/types"
@@ -18,19 +19,41 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// agree fails unless the reference gives got. Where the reference walks a map its answer varies, and then any will do.
+// agree fails unless the reference gives got.
 func agree(t *testing.T, input, got string, reference func() string) {
 	t.Helper()
-	want := reference()
-	if got == want {
-		return
+	if others, found := askUntil(got, reference); !found {
+		t.Fatalf("%s\n got %s\nwant %s", input, got, strings.Join(others[:min(len(others), 5)], "\n  or "))
 	}
-	for range 200 {
-		if reference() != want {
-			return
+}
+
+// askUntil asks the reference until it gives the wanted answer, and returns the other answers that it gave.
+// Its answer varies where it walks a map. Each new answer earns it more tries, since one of many is rare.
+func askUntil(wanted string, reference func() string) (others []string, found bool) {
+	const triesPerAnswer, mostTries = 500, 50_000
+	for try := 0; try < min(triesPerAnswer*(len(others)+1), mostTries); try++ {
+		answer := reference()
+		if answer == wanted {
+			return others, true
+		}
+		if !slices.Contains(others, answer) {
+			others = append(others, answer)
 		}
 	}
-	t.Fatalf("%s\n got %s\nwant %s", input, got, want)
+	return others, false
+}
+
+func TestAVaryingReferenceAcceptsOnlyItsOwnAnswers(t *testing.T) {
+	calls := 0
+	reference := func() string {
+		calls++
+		return []string{"a", "b", "c"}[calls%3]
+	}
+	for answer, want := range map[string]bool{"a": true, "c": true, "d": false} {
+		if _, found := askUntil(answer, reference); found != want {
+			t.Errorf("%q: found is %v", answer, found)
+		}
+	}
 }
 
 // A few of cel-go's errors name the Go type of a map or list, which differs between Kubernetes' own kinds too.
