@@ -49,17 +49,25 @@ func (b *builder) asLiteral(t term) term {
 	return term{node: t.node, literal: true}
 }
 
-// function calls cel-go's or Kubernetes' implementation, with the same choice of overload as cel-go's planner.
-func (b *builder) function(s *syntax, args []term) term {
-	binding, found := b.checker.functions.FindOverload(s.overload)
-	if !found {
-		binding, found = b.checker.functions.FindOverload(s.name)
+// binding makes the same choice of overload as cel-go's planner.
+func (c *checker) binding(function, overload string) (*functions.Overload, bool) {
+	if binding, found := c.functions.FindOverload(overload); found {
+		return binding, true
 	}
+	return c.functions.FindOverload(function)
+}
+
+// function calls cel-go's or Kubernetes' implementation.
+func (b *builder) function(s *syntax, args []term) term {
+	binding, found := b.checker.binding(s.name, s.overload)
 	if !found || len(args) > maxArgs {
 		return b.decline()
 	}
-	c := &call{args: args, strict: !binding.NonStrict, price: priceOf(s.name, s.overload)}
+	c := &call{args: args, strict: !binding.NonStrict, price: priceOf(s.name, s.overload), guard: guards[s.name]}
 	c.apply, c.stopsEarly = bind(binding, len(args))
+	if binding.OperandTrait != 0 {
+		c.apply = requiringTrait(binding.OperandTrait, c.apply)
+	}
 	r := recipe{name: s.name + " " + s.overload, operands: args, node: node{run: c.run}}
 	switch s.name {
 	case operators.Add:
@@ -68,6 +76,7 @@ func (b *builder) function(s *syntax, args []term) term {
 		// cel-go swaps in another implementation for a literal pattern, with its own errors.
 		if pattern, ok := args[1].constant.(types.String); ok && args[1].literal {
 			c.apply, c.stopsEarly, r.name = withLiteralPattern(regexFunctions[s.name], string(pattern), len(args)), true, r.name+" literal"
+			c.guard = &guard{size: copying(4).size, quadratic: true} // the pattern was sized when it was compiled
 		}
 	case "indexOf", "lastIndexOf":
 		c.pricedByList = true
@@ -91,9 +100,10 @@ type call struct {
 	args         []term
 	apply        implementation
 	price        price
-	pricedByList bool // the price is a walk through all of the receiver, and depends on nothing else
-	strict       bool // an argument's error is the result
-	stopsEarly   bool // and the later arguments are then neither evaluated nor charged, nor is the call
+	guard        *guard // nil for a function that builds little
+	pricedByList bool   // the price is a walk through all of the receiver, and depends on nothing else
+	strict       bool   // an argument's error is the result
+	stopsEarly   bool   // and the later arguments are then neither evaluated nor charged, nor is the call
 }
 
 func (c *call) run(f *Frame) ref.Val {
@@ -112,6 +122,15 @@ func (c *call) run(f *Frame) ref.Val {
 // finish applies the function to the frame's arguments, a slice of which need not be allocated.
 func (c *call) finish(f *Frame) (result ref.Val) {
 	args := f.args[:len(c.args)]
+	if c.guard != nil {
+		if c.guard.isPastCostLimit(c.price, args) {
+			f.charge(c.price(args, nil))
+			return errCostLimit
+		}
+		if !c.pricedByList || !f.walked.holds(args[0]) {
+			f.build(c.guard.size(args))
+		}
+	}
 	if i := slices.IndexFunc(args, isError); i >= 0 && c.strict {
 		result = args[i]
 	} else {
@@ -132,32 +151,36 @@ type walkedList struct {
 	cost uint64
 }
 
+func (w *walkedList) holds(v ref.Val) bool {
+	list, _ := v.(*values.List)
+	return list != nil && list == w.list
+}
+
 func (w *walkedList) price(price price, args []ref.Val) uint64 {
-	if list, _ := args[0].(*values.List); list == nil || list != w.list {
-		w.list, w.cost = list, price(args, nil)
+	if !w.holds(args[0]) {
+		w.list, _ = args[0].(*values.List)
+		w.cost = price(args, nil)
 	}
 	return w.cost
 }
 
 func bind(binding *functions.Overload, arity int) (_ implementation, variadic bool) {
-	var apply implementation
 	switch {
 	case arity == 1 && binding.Unary != nil:
-		apply = func(_ *Frame, args []ref.Val) ref.Val { return binding.Unary(args[0]) }
+		return func(_ *Frame, args []ref.Val) ref.Val { return binding.Unary(args[0]) }, false
 	case arity == 2 && binding.Binary != nil:
-		apply = func(_ *Frame, args []ref.Val) ref.Val { return binding.Binary(args[0], args[1]) }
-	default:
-		apply, variadic = func(_ *Frame, args []ref.Val) ref.Val { return binding.Function(args...) }, true
+		return func(_ *Frame, args []ref.Val) ref.Val { return binding.Binary(args[0], args[1]) }, false
 	}
-	if binding.OperandTrait == 0 {
-		return apply, variadic
-	}
+	return func(_ *Frame, args []ref.Val) ref.Val { return binding.Function(args...) }, true
+}
+
+func requiringTrait(trait int, apply implementation) implementation {
 	return func(f *Frame, args []ref.Val) ref.Val {
-		if !args[0].Type().HasTrait(binding.OperandTrait) {
+		if !args[0].Type().HasTrait(trait) {
 			panic(declined)
 		}
 		return apply(f, args)
-	}, variadic
+	}
 }
 
 // concatenating keeps the sum of two lists a values.List, which loops run over fastest.
@@ -171,7 +194,9 @@ func concatenating(add implementation) implementation {
 		if _, accumulator := args[0].(traits.MutableLister); !ok || !both || accumulator {
 			return add(f, args)
 		}
-		if f.folding && values.Len(first)+values.Len(second) > values.CopyLimit {
+		if items := values.Len(first) + values.Len(second); items <= values.CopyLimit {
+			f.build(bytesPerItem*uint64(items), 0)
+		} else if f.folding {
 			panic(declined) // cel-go's chained list fills a cache when read, so requests must not share one
 		}
 		return values.Concat(first, second)

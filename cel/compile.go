@@ -118,7 +118,13 @@ func Compile(source string, yield Yield, options Options) (*Expression, *Compile
 	}}
 	var variables []Variable
 	if strings.Contains(source, plugincel.VariableVarName) {
-		variables = slices.Clone(options.Variables)
+		// Only those that it may name count, which keeps a policy with many variables from costing the square of them.
+		// Kubernetes puts underscores around a name that is a reserved word.
+		for _, v := range options.Variables {
+			if strings.Contains(source, strings.Trim(v.Name, "_")) {
+				variables = append(variables, v)
+			}
+		}
 		key.variables = signature(variables)
 	}
 	if cached, ok := compiled.Load(key); ok {
@@ -154,6 +160,8 @@ func compile(key cacheKey, variables []Variable) (_ *Expression, refusal *Compil
 	if err != nil {
 		return nil, &CompileError{Type: apiservercel.ErrorTypeInternal, Detail: err.Error()}
 	}
+	c.turn.Lock()
+	defer c.turn.Unlock()
 	checked, issues := c.check(key.source, variables)
 	if issues != nil {
 		refusal = &CompileError{Type: apiservercel.ErrorTypeInvalid, Detail: "compilation failed: " + issues.String()}

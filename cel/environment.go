@@ -37,7 +37,10 @@ type checker struct {
 	functions interpreter.Dispatcher
 	planner   interpreter.Interpreter
 
+	signatures map[string]signatures
+
 	// An environment takes milliseconds to build, so all policies share it and take turns to fill in their variables.
+	// A turn lasts from checking an expression to the end of planning it, since cel-go's planner reads them too.
 	turn      sync.Mutex
 	variables *apiservercel.DeclType
 }
@@ -51,7 +54,10 @@ func checkerFor(d dialect) (*checker, error) {
 
 func newChecker(d dialect) (*checker, error) {
 	c := &checker{mixed: d.mixed, variables: apiservercel.NewObjectType(variablesTypeName, map[string]*apiservercel.DeclField{})}
-	set, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(c.declarations(d))
+	base := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
+	declarations := c.declarations(d)
+	declarations.EnvOptions = append(declarations.EnvOptions, boundedMacros(base.NewExpressionsEnv()))
+	set, err := base.Extend(declarations)
 	if err == nil && d.patches { // in a step of its own, or the declared types would replace its type provider
 		set, err = set.Extend(environment.VersionedOptions{
 			IntroducedVersion: version.MajorMinor(1, 0),
@@ -66,7 +72,7 @@ func newChecker(d dialect) (*checker, error) {
 		c.env = set.StoredExpressionsEnv()
 	}
 	c.macroEnv = sync.OnceValues(func() (*celgo.Env, error) { return c.env.Extend(celgo.EnableMacroCallTracking()) })
-	c.functions = interpreter.NewDispatcher()
+	c.functions, c.signatures = interpreter.NewDispatcher(), signaturesOf(c.env)
 	for _, function := range c.env.Functions() {
 		bindings, err := function.Bindings()
 		if err == nil {
@@ -111,7 +117,7 @@ func (c *checker) declarations(d dialect) environment.VersionedOptions {
 	return names
 }
 
-// check parses and type-checks source with the given variables in scope.
+// check parses and type-checks source with the given variables in scope. The caller must hold the turn.
 func (c *checker) check(source string, variables []Variable) (*celgo.Ast, *celgo.Issues) {
 	parsed, issues := c.env.Parse(source)
 	if issues != nil {
@@ -121,8 +127,9 @@ func (c *checker) check(source string, variables []Variable) (*celgo.Ast, *celgo
 }
 
 func (c *checker) checkParsed(parsed *celgo.Ast, variables []Variable) (*celgo.Ast, *celgo.Issues) {
-	c.turn.Lock()
-	defer c.turn.Unlock()
+	if issues := c.checkComplexity(parsed, variables); issues != nil {
+		return nil, issues
+	}
 	clear(c.variables.Fields)
 	for _, v := range variables {
 		c.variables.Fields[v.Name] = apiservercel.NewDeclField(v.Name, v.declaredType(), true, nil, nil)

@@ -62,6 +62,8 @@ func (c *checker) checkWithMacros(source string, variables []Variable) (*ast.AST
 	if err != nil {
 		return nil, err
 	}
+	c.turn.Lock()
+	defer c.turn.Unlock()
 	parsed, issues := env.Parse(source)
 	var checked *celgo.Ast
 	if issues == nil {
@@ -82,7 +84,7 @@ func (x *explainer) value(e ast.Expr) ref.Val {
 	for level := range levelCount { // the last planner numbered its memos alike
 		f.restamp(level)
 	}
-	f.results, f.spent = f.results[:0], 0
+	f.startRun()
 	if f.runRoots([]term{root}, celconfig.RuntimeCELCostBudget) != nil {
 		return nil
 	}
@@ -192,6 +194,9 @@ func (x *explainer) isConstant(e ast.Expr) bool {
 }
 
 func show(v ref.Val) string {
+	if deepSize(v) > values.MaxObjectBytes {
+		return "a value that is too large to show"
+	}
 	text := types.Format(v)
 	switch v := v.(type) {
 	case *types.Err:

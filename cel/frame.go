@@ -43,6 +43,9 @@ type Frame struct {
 	insideVariables int    // how many variables are being computed, each on a meter of its own
 	folding         bool   // the planner is computing a constant
 
+	built, buildLimit uint64 // the bytes of the values that this Run has built, and the most that it may
+	retained          uint64 // what earlier Runs built, which the memos may still hold
+
 	args       [maxArgs]ref.Val
 	walked     walkedList
 	results    []ref.Val
@@ -59,9 +62,16 @@ type memo struct {
 
 // Begin starts a request. No text in object, oldObject or request may be longer than size.
 func (f *Frame) Begin(ctx context.Context, inputs Inputs, size int) {
-	f.requestSize, f.quantities = uint64(size), f.quantities[:0]
+	f.requestSize, f.quantities, f.built, f.retained = uint64(size), f.quantities[:0], 0, 0
 	f.ctx, f.source, f.params, f.overcounts, f.Tracked = ctx, inputs, types.NullValue, false, 0
 	f.Forget()
+}
+
+// End lets go of a request's values if they are large, so that a pool of frames does not keep them.
+func (f *Frame) End() {
+	if f.retained+f.built > 1<<20 {
+		*f = Frame{}
+	}
 }
 
 // Forget drops all that was computed from the inputs. Call it when one of them changes.
@@ -114,7 +124,7 @@ type Outcome struct {
 
 // Run evaluates programs in turn on one cost budget; a nil one is empty. It fails only when the request's context has ended.
 func (f *Frame) Run(budget uint64, programs ...*Program) (Outcome, error) {
-	f.results, f.spent, f.insideVariables = f.results[:0], 0, 0
+	f.startRun()
 	for _, p := range programs {
 		if p != nil && !f.skipMessages(p, budget) && !f.runMetered(p, budget) {
 			if err := f.ctx.Err(); err != nil {
@@ -125,6 +135,15 @@ func (f *Frame) Run(budget uint64, programs ...*Program) (Outcome, error) {
 		}
 	}
 	return Outcome{f.results, len(programs), f.spent}, nil
+}
+
+// startRun drops the memos once they may hold as much as one Run can build. So a request's policies together keep at most twice that.
+func (f *Frame) startRun() {
+	if f.retained += f.built; f.retained > maxBuilt {
+		clear(f.memos)
+		f.retained, f.walked = 0, walkedList{}
+	}
+	f.results, f.spent, f.insideVariables, f.built, f.buildLimit = f.results[:0], 0, 0, 0, maxBuilt
 }
 
 // runMetered reports false when only cel-go's interpreter can tell the outcome.

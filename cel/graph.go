@@ -3,12 +3,12 @@ package cel
 import (
 	"context"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"sync/atomic"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
 // A level is something that a value can depend on, from the slowest changing to the fastest.
@@ -73,7 +73,7 @@ func NewPlanner() *Planner { return (&Planner{memos: new(atomic.Int32)}).Branch(
 // Branch returns a planner with a graph of its own, whose programs may run on one Frame with p's.
 // It may be called at any time, also after Finish.
 func (p *Planner) Branch() *Planner {
-	branch := &Planner{nodes: map[string]term{}, scalars: map[ref.Val]*node{}, memos: p.memos, scratch: &Frame{folding: true}}
+	branch := &Planner{nodes: map[string]term{}, scalars: map[ref.Val]*node{}, memos: p.memos, scratch: &Frame{folding: true, buildLimit: maxFoldedBytes}}
 	branch.scratch.Begin(context.Background(), nil, 0)
 	return branch
 }
@@ -130,12 +130,18 @@ func (p *Planner) newNode(n node) *node {
 	return &n
 }
 
+// A plan keeps its constants, and a reload waits for it. So once a planner has spent this much on them,
+// it leaves the large and the costly ones to be computed on each request.
+const maxFoldedBytes, maxFoldingCost = 16 << 20, 20_000_000
+
 // fold computes a node that depends on nothing. An error is a value like any other.
 func (p *Planner) fold(n *node) (folded term, ok bool) {
 	f := p.scratch
 	f.reserve(p)
-	f.results, f.spent, f.overcounts = f.results[:0], 0, false
-	if f.runRoots([]term{{node: n}}, celconfig.PerCallLimit) != nil || f.overcounts {
+	f.results, f.overcounts = f.results[:0], false
+	built := f.built
+	if f.runRoots([]term{{node: n}}, math.MaxUint64) != nil || f.overcounts {
+		f.built, f.spent = built, f.spent+f.cost
 		return term{}, false
 	}
 	return p.constant(f.results[0]).plus(f.cost), true

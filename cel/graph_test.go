@@ -144,7 +144,7 @@ func TestAnEndedContextIsNeverAValue(t *testing.T) {
 }
 
 func TestThePatternCacheIsBounded(t *testing.T) {
-	cache := parseCache[regexp.Regexp]{parse: regexp.Compile}
+	cache := parseCache[regexp.Regexp]{size: patternSize, parse: regexp.Compile}
 	for i := range 3 * maxCached {
 		if !cache.get(fmt.Sprint("^", i, "$")).MatchString(fmt.Sprint(i)) {
 			t.Fatalf("pattern %d does not match", i)

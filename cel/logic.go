@@ -95,11 +95,17 @@ func (b *builder) equality(function string, left, right term) term {
 			return l
 		case isError(r):
 			return r
-		case want:
-			return types.Equal(l, r)
 		}
-		return types.Bool(types.Equal(l, r) != types.True)
+		f.build(comparisonSize(f.args[:2]))
+		return compare(l, r, want)
 	}}})
+}
+
+func compare(left, right ref.Val, wantEqual bool) ref.Val {
+	if wantEqual {
+		return types.Equal(left, right)
+	}
+	return types.Bool(types.Equal(left, right) != types.True)
 }
 
 // membership is `x in [literals]`, which cel-go turns into a free lookup when the literals are scalars.

@@ -33,9 +33,25 @@ func (f *Frame) charge(cost uint64) {
 	}
 }
 
+// slowCallBytes is the size of a call that takes long enough to look at the deadline first, whatever its cost.
+const slowCallBytes = 64 << 10
+
+// build counts a call's memory. Past the limit cel-go's interpreter decides, since it builds nothing for other policies.
+func (f *Frame) build(kept, temporary uint64) {
+	if !f.reserveMemory(kept, temporary) {
+		panic(declined)
+	}
+	if kept+temporary > slowCallBytes {
+		f.check()
+	}
+}
+
 func (f *Frame) check() {
 	if f.ctx.Err() != nil {
 		panic(interrupted)
+	}
+	if f.folding && f.spent+f.cost > maxFoldingCost {
+		panic(declined)
 	}
 	if f.cost > certainlyOver {
 		panic(farPastLimit)

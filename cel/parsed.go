@@ -14,23 +14,27 @@ import (
 
 // Policies parse the same few patterns and quantities from their params on every request.
 var (
-	patterns   = parseCache[regexp.Regexp]{parse: regexp.Compile}
-	quantities = parseCache[resource.Quantity]{parse: func(text string) (*resource.Quantity, error) {
+	patterns   = parseCache[regexp.Regexp]{size: patternSize, parse: regexp.Compile}
+	quantities = parseCache[resource.Quantity]{size: func(string) uint64 { return 0 }, parse: func(text string) (*resource.Quantity, error) {
 		q, err := resource.ParseQuantity(text)
 		return &q, err
 	}}
 )
 
-// Requests can bring such texts too, so a cache is bounded: it starts over when full, and passes over long ones.
-const maxCached, maxCachedLength = 1024, 512
+// Requests can bring such texts too, so a cache is bounded: it starts over when full, and passes over large ones.
+const (
+	maxCached, maxCachedLength     = 1024, 512
+	maxCachedBytes, maxCachedEntry = 32 << 20, 1 << 20
+)
 
 type parseCache[T any] struct {
+	size   func(string) uint64 // estimates the memory of the parsed text
 	parse  func(string) (*T, error)
 	parsed sync.Map // string → *T
-	count  atomic.Int32
+	bytes  atomic.Uint64
 }
 
-// get returns nil for a text that is too long or does not parse. The caller must not change the result.
+// get returns nil for a text that is too large or does not parse. The caller must not change the result.
 func (c *parseCache[T]) get(text string) *T {
 	if len(text) > maxCachedLength {
 		return nil
@@ -38,14 +42,18 @@ func (c *parseCache[T]) get(text string) *T {
 	if known, ok := c.parsed.Load(text); ok {
 		return known.(*T)
 	}
+	size := c.size(text)
+	if size > maxCachedEntry {
+		return nil
+	}
 	text = strings.Clone(text) // it may be part of a much longer one
 	parsed, err := c.parse(text)
 	if err != nil {
 		parsed = nil
 	}
-	if c.count.Add(1) > maxCached {
+	if c.bytes.Add(max(size, maxCachedBytes/maxCached)) > maxCachedBytes {
 		c.parsed.Clear()
-		c.count.Store(0)
+		c.bytes.Store(0)
 	}
 	c.parsed.Store(text, parsed)
 	return parsed

@@ -2,6 +2,7 @@ package cel
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,8 +30,14 @@ type Program struct {
 }
 
 // Program plans expressions. A nil one holds its place in the outcome.
-func (p *Planner) Program(scope *Scope, expressions ...*Expression) *Program {
-	program := &Program{planner: p, scope: scope, expressions: expressions, roots: make([]term, len(expressions))}
+func (p *Planner) Program(scope *Scope, expressions ...*Expression) (program *Program) {
+	program = &Program{planner: p, scope: scope, expressions: expressions, roots: make([]term, len(expressions))}
+	defer func() {
+		// A fault in planning then costs only speed, and only this program's: cel-go's interpreter runs it.
+		if recover() != nil {
+			program.variables, program.roots = nil, slices.Repeat([]term{p.decline()}, len(expressions))
+		}
+	}()
 	for i, e := range expressions {
 		if e != nil {
 			program.roots[i] = program.plan(e)

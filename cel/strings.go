@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
@@ -16,39 +18,42 @@ import (
 // stringFunction is a function of two strings, and its price. These are most of the calls that policies make, and going
 // through cel-go's type guards and Kubernetes' estimator takes several times as long as the function itself.
 // A nil result leaves the call to them.
-type stringFunction func(text, operand string) (result ref.Val, cost uint64)
+type stringFunction func(f *Frame, text, operand string) (result ref.Val, cost uint64)
 
 func stringFunctionFor(overload string, operand ref.Val) stringFunction {
 	switch overload {
 	case overloads.ContainsString:
-		return func(text, part string) (ref.Val, uint64) {
+		return func(_ *Frame, text, part string) (ref.Val, uint64) {
 			return types.Bool(strings.Contains(text, part)), containsCost(textSize(text), textSize(part))
 		}
 	case overloads.StartsWithString:
-		return func(text, prefix string) (ref.Val, uint64) {
+		return func(_ *Frame, text, prefix string) (ref.Val, uint64) {
 			return types.Bool(strings.HasPrefix(text, prefix)), traversal(textSize(prefix))
 		}
 	case overloads.EndsWithString:
-		return func(text, suffix string) (ref.Val, uint64) {
+		return func(_ *Frame, text, suffix string) (ref.Val, uint64) {
 			return types.Bool(strings.HasSuffix(text, suffix)), traversal(textSize(suffix))
 		}
 	case "string_split_string":
-		return func(text, separator string) (ref.Val, uint64) {
-			return values.Split(text, separator), traversal(2 * textSize(text))
+		return func(f *Frame, text, separator string) (ref.Val, uint64) {
+			parts := strings.Count(text, separator) + 1
+			f.build(bytesPerPart*uint64(parts), 0)
+			return values.Split(text, separator, parts), traversal(2 * textSize(text))
 		}
 	case overloads.Matches, overloads.MatchesString:
 		var fixed *regexp.Regexp
-		if pattern, ok := operand.(types.String); ok {
+		if pattern, ok := operand.(types.String); ok && patternSize(string(pattern)) <= maxCachedEntry {
 			fixed, _ = regexp.Compile(string(pattern)) // the general call reports a bad pattern
 		}
-		return func(text, pattern string) (ref.Val, uint64) {
-			compiled := fixed
+		return func(_ *Frame, text, pattern string) (ref.Val, uint64) {
+			compiled, cost := fixed, matchCost(textSize(text), textSize(pattern))
 			if compiled == nil {
-				if compiled = patterns.get(pattern); compiled == nil {
-					return nil, 0
-				}
+				compiled = patterns.get(pattern)
 			}
-			return types.Bool(compiled.MatchString(text)), matchCost(textSize(text), textSize(pattern))
+			if compiled == nil || cost > celconfig.PerCallLimit {
+				return nil, 0
+			}
+			return types.Bool(compiled.MatchString(text)), cost
 		}
 	}
 	return nil
@@ -64,7 +69,7 @@ func (c *call) onStrings(function stringFunction) evaluator {
 		}
 		second := c.args[1].eval(f)
 		if operand, both := second.(types.String); isText && both {
-			if result, cost := function(string(text), string(operand)); result != nil {
+			if result, cost := function(f, string(text), string(operand)); result != nil {
 				f.charge(cost)
 				return result
 			}

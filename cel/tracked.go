@@ -12,18 +12,18 @@ import (
 
 // program builds what kube-apiserver would run: cel-go's interpreter with exact cost tracking.
 func (c *checker) program(source string, variables []Variable) (celgo.Program, error) {
+	c.turn.Lock()
+	defer c.turn.Unlock()
 	checked, issues := c.check(source, variables)
 	if issues != nil {
 		return nil, issues.Err()
 	}
-	c.turn.Lock() // planning looks up the fields of `variables`
-	defer c.turn.Unlock()
-	return c.env.Program(checked, celgo.InterruptCheckFrequency(celconfig.CheckFrequency))
+	return c.env.Program(checked, celgo.InterruptCheckFrequency(celconfig.CheckFrequency), celgo.CustomDecoratorV2(c.guardCalls))
 }
 
 // RunTracked is Run on cel-go's interpreter alone: exact by definition, and many times slower.
 func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Outcome, error) {
-	f.results, f.spent = f.results[:0], 0
+	f.startRun()
 	for finished, p := range programs {
 		if p == nil {
 			continue
@@ -80,6 +80,8 @@ func (r *trackedRun) ResolveName(name string) (any, bool) {
 		return r.frame.params, true
 	case plugincel.VariableVarName:
 		return r.lazyVariables(), true
+	case frameName:
+		return r.frame, true
 	}
 	return nil, false
 }

@@ -30,7 +30,7 @@ func AuditKey(policy, key string) string {
 
 func (r *evaluation) audit(policy, key, value string) {
 	if value = strings.TrimSpace(value); value != "" {
-		r.note(AuditKey(policy, key), value[:min(len(value), maxAuditValue)])
+		r.note(AuditKey(policy, key), strings.Clone(value[:min(len(value), maxAuditValue)])) // the whole may be far larger
 	}
 }
 

@@ -120,11 +120,17 @@ func (e *Engine) Warm(previous *Engine) {
 	for now, before := range map[*phase]*phase{&e.validating: &previous.validating, &e.mutating: &previous.mutating, &e.templates: &previous.templates} {
 		for route := range routeCount {
 			before.plans[route].Range(func(key, known any) bool {
-				now.plan(key.(string), &known.(*shapePlans).shape, route, &e.world)
+				now.warm(key.(string), &known.(*shapePlans).shape, route, &e.world)
 				return true
 			})
 		}
 	}
+}
+
+// warm leaves a panic to the shape's next request, which plans again and reports it.
+func (p *phase) warm(key string, shape *Shape, route Route, world *World) {
+	defer func() { _ = recover() }()
+	p.plan(key, shape, route, world)
 }
 
 // Validate runs the validating policies. An error means that there is no answer, and the call must fail.

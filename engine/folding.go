@@ -19,9 +19,10 @@ import (
 type shapePlans struct {
 	shape   Shape
 	params  Params
-	general func() *plan
-	fold    func() *plan
+	newPlan func(Params) *plan
 
+	general   atomic.Pointer[plan]
+	planning  sync.Mutex
 	folded    atomic.Pointer[plan]
 	refolding atomic.Bool
 }
@@ -30,29 +31,47 @@ type shapePlans struct {
 const refoldDelay = time.Second
 
 func newShapePlans(p *phase, shape Shape, route Route, world *World) *shapePlans {
-	s := &shapePlans{shape: shape, params: world.Params, fold: func() *plan { return newPlan(p, shape, route, world.Versions, world.Params) }}
-	s.general = sync.OnceValue(func() *plan {
-		general := newPlan(p, shape, route, world.Versions, nil)
+	return &shapePlans{shape: shape, params: world.Params, newPlan: func(params Params) *plan { return newPlan(p, shape, route, world.Versions, params) }}
+}
+
+// start makes the first plans. If that panics, the next request tries again.
+func (s *shapePlans) start() *plan {
+	s.planning.Lock()
+	defer s.planning.Unlock()
+	if s.general.Load() == nil {
+		general := s.newPlan(nil)
 		if len(general.paramKinds) > 0 {
-			s.folded.Store(s.fold())
+			s.refold()
 		}
-		return general
-	})
-	return s
+		s.general.Store(general)
+	}
+	return s.general.Load()
+}
+
+// refold leaves no folded plan if making one panics. The general plan gives the same answers.
+func (s *shapePlans) refold() {
+	var folded *plan
+	defer func() {
+		_ = recover()
+		s.folded.Store(folded)
+		s.refolding.Store(false)
+	}()
+	folded = s.newPlan(s.params)
 }
 
 func (s *shapePlans) current() *plan {
-	general, folded := s.general(), s.folded.Load()
+	general := s.general.Load()
+	if general == nil {
+		general = s.start()
+	}
+	folded := s.folded.Load()
 	switch {
 	case folded == nil:
 		return general
 	case folded.holds(s.params):
 		return folded
 	case s.refolding.CompareAndSwap(false, true):
-		time.AfterFunc(refoldDelay, func() {
-			s.folded.Store(s.fold())
-			s.refolding.Store(false)
-		})
+		time.AfterFunc(refoldDelay, s.refold)
 	}
 	return general
 }

@@ -51,8 +51,7 @@ func (r *evaluation) mutate() error {
 	return m.finish()
 }
 
-// maxPatch is the size of the largest object that kube-apiserver accepts.
-const maxPatch = 3 << 20
+const maxPatch = values.MaxObjectBytes
 
 // finish gives the decision its patch. Changes that cancel each other out make none.
 func (m *mutator) finish() (err error) {

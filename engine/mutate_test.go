@@ -57,3 +57,20 @@ func TestMutationsThatRefuseTheRequest(t *testing.T) {
 		}
 	}
 }
+
+func TestAMutationThatRepeatsALargeValueIsThePolicysError(t *testing.T) {
+	const repeated = "lists.range(2000).map(i, object.metadata.annotations.text)"
+	body := review("object: " + pod("annotations: {text: "+strings.Repeat("v", 900_000)+"}"))
+	for _, policy := range []string{
+		patching("p", "[JSONPatch{op: 'add', path: '/metadata/finalizers', value: "+repeated+"}]"),
+		patching("p", "lists.range(2000).map(i, JSONPatch{op: 'add', path: '/' + string(i), value: object.metadata})"),
+		patching("p", "[JSONPatch{op: 'add', path: '/metadata', value: Object.metadata{finalizers: "+repeated+"}}]"),
+		merging("p", "Object{metadata: Object.metadata{finalizers: "+repeated+"}}"),
+		merging("p", strings.Repeat("Object{a: ", 30)+"1"+strings.Repeat("}", 30)),
+	} {
+		got := decide(t, newEngine(policy).Mutate, engine.AllPolicies, body)
+		if got.Allowed || len(got.Failures) != 1 || !strings.HasSuffix(got.Failures[0].Message, "its values add up to more than 3145728 bytes") {
+			t.Errorf("%s: got %.200s", policy, got.Message())
+		}
+	}
+}

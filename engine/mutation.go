@@ -27,8 +27,10 @@ type change struct {
 	configuration *patch.Configuration
 }
 
-func newPlannedMutation(m policies.Mutation, program *cel.Program) plannedMutation {
-	planned := plannedMutation{Mutation: m, program: program}
+func newPlannedMutation(m policies.Mutation, program *cel.Program) (planned plannedMutation) {
+	planned = plannedMutation{Mutation: m, program: program}
+	// Kubernetes' conversion panics on some values. That must fail only the requests that reach the mutation.
+	defer func() { _ = recover() }()
 	if v := program.Constant(0); v != nil {
 		if fixed, err := planned.convert(v); err == nil {
 			planned.fixed = &fixed

@@ -163,6 +163,7 @@ func (r *Request) Release() {
 	if m := r.memory; m != nil && m.size <= maxPooledBody {
 		m.document.Reset()
 		m.run.current = current{}
+		m.run.frame.End()
 		memories.Put(m)
 	}
 	r.memory = nil

@@ -84,7 +84,7 @@ func message(v *policies.Validation, computed ref.Val) string {
 	if text, ok := computed.(types.String); ok {
 		trimmed := strings.TrimSpace(string(text))
 		if trimmed != "" && len(trimmed) <= celconfig.MaxEvaluatedMessageExpressionSizeBytes && !strings.Contains(trimmed, "\n") {
-			return trimmed
+			return strings.Clone(trimmed) // it may be a small part of a large text
 		}
 	}
 	if trimmed := strings.TrimSpace(v.Message); trimmed != "" {

@@ -139,7 +139,7 @@ func (d *Document) newMap(size int) *Map {
 
 func (d *Document) newList(size int) *List {
 	list := &d.lists.take(1)[0]
-	list.items, list.plain = d.items.take(size), true
+	list.items, list.plain, list.parsed = d.items.take(size), true, true
 	return list
 }
 

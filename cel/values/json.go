@@ -9,29 +9,28 @@ import (
 	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
 )
 
-// maxJSONValues is far more than fit in a stored object. Lists that hold each other can cost little and be vast.
-const maxJSONValues = 1 << 20
+// MaxObjectBytes is the size of the largest object that kube-apiserver accepts.
+const MaxObjectBytes = 3 << 20
 
 // JSON returns a fresh copy of any CEL value as unstructured content.
 // Unlike Kubernetes' conversion, it takes map literals and Object initializers inside each other.
 func JSON(v ref.Val) (any, error) {
-	left := maxJSONValues
-	return toJSON(v, &left)
+	if Size(v, MaxObjectBytes) > MaxObjectBytes {
+		return nil, fmt.Errorf("it holds more than %d bytes", MaxObjectBytes)
+	}
+	return toJSON(v)
 }
 
-func toJSON(v ref.Val, left *int) (_ any, err error) {
-	if *left--; *left < 0 {
-		return nil, fmt.Errorf("it holds more than %d values", maxJSONValues)
-	}
+func toJSON(v ref.Val) (_ any, err error) {
 	switch v := v.(type) {
 	case types.Null, types.Bool, types.Int, types.Double, types.String:
 		return Native(v), nil
 	case *dynamic.ObjectVal:
-		return toJSON(types.DefaultTypeAdapter.NativeToValue(v.Value()), left)
+		return toJSON(types.DefaultTypeAdapter.NativeToValue(v.Value()))
 	case traits.Lister:
-		list := make([]any, 0, min(Len(v), *left))
+		list := make([]any, 0, Len(v))
 		for it := v.Iterator(); it.HasNext() == types.True; {
-			item, err := toJSON(it.Next(), left)
+			item, err := toJSON(it.Next())
 			if err != nil {
 				return nil, err
 			}
@@ -45,7 +44,7 @@ func toJSON(v ref.Val, left *int) (_ any, err error) {
 			if !ok {
 				return nil, fmt.Errorf("it has a map whose keys are not strings")
 			}
-			if object[string(key)], err = toJSON(v.Get(key), left); err != nil {
+			if object[string(key)], err = toJSON(v.Get(key)); err != nil {
 				return nil, err
 			}
 		}

@@ -16,6 +16,8 @@ type List struct {
 	// plain lists have a []any as their Value and the others a []ref.Val, as in cel-go.
 	// Kubernetes checks the type names inside a patch only in the latter.
 	plain bool
+	// parsed lists are part of a document.
+	parsed bool
 }
 
 var _ traits.Lister = (*List)(nil)
@@ -23,9 +25,9 @@ var _ traits.Lister = (*List)(nil)
 // NewList returns a list that owns items.
 func NewList(items []ref.Val) *List { return &List{items: items} }
 
-// Split is CEL's split().
-func Split(text, separator string) *List {
-	list := &List{items: make([]ref.Val, 0, strings.Count(text, separator)+1), plain: true}
+// Split is CEL's split(), which gives at most that many parts.
+func Split(text, separator string, parts int) *List {
+	list := &List{items: make([]ref.Val, 0, parts), plain: true}
 	for part := range strings.SplitSeq(text, separator) {
 		list.items = append(list.items, types.String(part))
 	}

@@ -12,6 +12,8 @@ import (
 	upstream "k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
 	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/celgate/celgate/cel/values"
 )
 
 // Configuration is the value of an ApplyConfiguration expression, ready to apply.
@@ -22,6 +24,9 @@ func NewConfiguration(v ref.Val) (*Configuration, error) {
 	object, ok := v.(*dynamic.ObjectVal)
 	if !ok {
 		return nil, fmt.Errorf("unsupported return type from ApplyConfiguration expression: %v", v.Type())
+	}
+	if values.Size(v, maxAdded) > maxAdded {
+		return nil, fmt.Errorf("ApplyConfiguration: %w", errTooLarge)
 	}
 	if err := object.CheckTypeNamesMatchFieldPathNames(); err != nil {
 		return nil, fmt.Errorf("type mismatch: %w", err)

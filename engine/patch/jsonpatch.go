@@ -14,6 +14,8 @@ import (
 	v4 "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apiserver/pkg/cel/mutation"
 	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
+
+	"github.com/celgate/celgate/cel/values"
 )
 
 // JSONPatch is the value of a JSONPatch expression, ready to apply.
@@ -24,13 +26,18 @@ type step struct {
 	value          json.RawMessage // nil when not given
 }
 
+var errTooLarge = fmt.Errorf("its values add up to more than %d bytes", maxAdded)
+
 // NewJSONPatch converts an expression's value, with Kubernetes' errors.
 func NewJSONPatch(v ref.Val) (*JSONPatch, error) {
 	list, ok := v.(traits.Lister)
 	if !ok {
 		return nil, errors.New("type mismatch: JSONPatchType.expression should evaluate to array")
 	}
-	p, size := &JSONPatch{}, 0
+	if values.Size(v, maxAdded) > maxAdded {
+		return nil, fmt.Errorf("JSON Patch: %w", errTooLarge)
+	}
+	p := &JSONPatch{}
 	for it := list.Iterator(); it.HasNext() == types.True; {
 		native, err := it.Next().ConvertToNative(reflect.TypeFor[*mutation.JSONPatchVal]())
 		if err != nil {
@@ -45,9 +52,6 @@ func NewJSONPatch(v ref.Val) (*JSONPatch, error) {
 			if s.value, err = encodeValue(op.Val); err != nil {
 				return nil, err
 			}
-		}
-		if size += len(s.value); size > maxAdded {
-			return nil, fmt.Errorf("JSON Patch: its values add up to more than %d bytes", maxAdded)
 		}
 		p.steps = append(p.steps, s)
 	}

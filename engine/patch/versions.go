@@ -9,10 +9,12 @@ import (
 	v5 "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json/jsontext"
 	v4 "gopkg.in/evanphx/json-patch.v4"
+
+	"github.com/celgate/celgate/cel/values"
 )
 
 // maxAdded is kube-apiserver's bound on what one patch may add by `copy`. celgate holds a mutation's values to it too.
-const maxAdded = 3 << 20
+const maxAdded = values.MaxObjectBytes
 
 // v4 keeps its limit in a global, which kube-apiserver sets too.
 func init() { v4.AccumulatedCopySizeLimit = maxAdded }
