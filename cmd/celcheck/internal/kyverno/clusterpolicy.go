@@ -10,8 +10,6 @@ import (
 	v1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/celgate/celgate/policies"
 )
 
 // clusterPolicySpec is the spec of a ClusterPolicy or a Policy.
@@ -50,7 +48,7 @@ type celRule struct {
 		Message                 string     `json:"message"`
 		Action                  string     `json:"failureAction"`
 		Overrides               []override `json:"failureActionOverrides"`
-		AllowExistingViolations *bool      `json:"allowExistingViolations"`
+		AllowExistingViolations any        `json:"allowExistingViolations"` // Kyverno does not apply it to CEL rules
 		CEL                     struct {
 			Expressions      []v1.Validation      `json:"expressions"`
 			Variables        []v1.Variable        `json:"variables"`
@@ -102,7 +100,7 @@ func (im *importer) rule(c *conversion, spec *clusterPolicySpec, content map[str
 	if r.Preconditions != nil {
 		return errors.New("its preconditions are JMESPath: rewrite them as celPreconditions")
 	}
-	constraints, conditions, err := translateMatch(r.Match, r.Exclude, im.registry)
+	constraints, conditions, clusterScoped, err := translateMatch(r.Match, r.Exclude, im.registry)
 	if err != nil {
 		return err
 	}
@@ -132,7 +130,14 @@ func (im *importer) rule(c *conversion, spec *clusterPolicySpec, content map[str
 			c.differences = append(c.differences, "a Pod template is judged as its controller's request, so subjects do not select who wrote the workload")
 		}
 	}
-	return c.bindRule(spec, &r)
+	if slices.ContainsFunc(constraints.ResourceRules, takesDeletions) && !slices.ContainsFunc(r.Match.list(), filter.namesOperations) {
+		c.notes = append(c.notes, "it names no operations, so as in Kyverno it also judges a DELETE, where `object` is null")
+	}
+	if err := c.bindRule(spec, &r); err != nil {
+		return err
+	}
+	c.bindClusterScoped(clusterScoped, im.registry)
+	return nil
 }
 
 func (spec *clusterPolicySpec) allowsAutogen() bool {
@@ -147,47 +152,8 @@ func (spec *clusterPolicySpec) allowsAutogen() bool {
 	return true
 }
 
-// bindRule makes a binding for each override of the action, and one for all other namespaces.
-func (c *conversion) bindRule(spec *clusterPolicySpec, r *celRule) error {
-	action, overrides := cmp.Or(r.Validate.Action, spec.Action), r.Validate.Overrides
-	if overrides == nil {
-		overrides = spec.Overrides
-	}
-	if spec.Admission != nil && !*spec.Admission {
-		action, overrides, c.differences = "Audit", nil, append(c.differences, backgroundOnly)
-	}
-	paramRef := r.Validate.CEL.ParamRef
-	if paramRef != nil && paramRef.ParameterNotFoundAction == nil {
-		paramRef.ParameterNotFoundAction = new(v1.DenyAction)
-	}
-	c.bindings = []binding{{actions: spec.actions(action), paramRef: paramRef}}
-	var overridden []string
-	for _, o := range overrides {
-		if o.NamespaceSelector != nil || slices.ContainsFunc(o.Namespaces, hasWildcard) {
-			return errors.New("it overrides its action by a wildcard or a selector: name the namespaces, or write a binding for each action")
-		}
-		// The first override that names a namespace decides.
-		if own := slices.DeleteFunc(slices.Clone(o.Namespaces), func(name string) bool { return slices.Contains(overridden, name) }); len(own) > 0 {
-			overridden = append(overridden, own...)
-			c.bindings = append(c.bindings, binding{[]metav1.LabelSelectorRequirement{namespacesNamed(metav1.LabelSelectorOpIn, own...)}, spec.actions(o.Action), paramRef})
-			c.bindings[0].namespaces = []metav1.LabelSelectorRequirement{namespacesNamed(metav1.LabelSelectorOpNotIn, overridden...)}
-		}
-	}
-	denies := slices.ContainsFunc(c.bindings, func(b binding) bool { return b.actions[0] == v1.Deny })
-	if allow := r.Validate.AllowExistingViolations; denies && (allow == nil || *allow) {
-		c.annotations = append(c.annotations, policies.AllowExistingViolationsAnnotation)
-	}
-	return nil
+func takesDeletions(rule v1.NamedRuleWithOperations) bool {
+	return slices.Contains(rule.Operations, v1.Delete)
 }
 
-func (spec *clusterPolicySpec) actions(action string) []v1.ValidationAction {
-	switch {
-	case strings.EqualFold(action, "Enforce"):
-		return []v1.ValidationAction{v1.Deny}
-	case action != "" && !strings.EqualFold(action, "Audit"):
-		return []v1.ValidationAction{v1.ValidationAction(action)} // for loading to refuse
-	case spec.EmitWarning:
-		return []v1.ValidationAction{v1.Audit, v1.Warn}
-	}
-	return []v1.ValidationAction{v1.Audit}
-}
+func (f filter) namesOperations() bool { return len(f.Resources.Operations) > 0 }

@@ -21,8 +21,8 @@ import (
 // The functions here write CEL. The empty string is an expression that is always true.
 
 const (
-	objectLabels      = "(object != null ? object : oldObject).metadata.?labels.orValue({})"
-	objectAnnotations = "(object != null ? object : oldObject).metadata.?annotations.orValue({})"
+	objectLabels      = "(object != null ? object : oldObject).?metadata.?labels.orValue({})"
+	objectAnnotations = "(object != null ? object : oldObject).?metadata.?annotations.orValue({})"
 )
 
 func expressionFor(list []filter, all bool, registry *kinds.Registry) (string, error) {

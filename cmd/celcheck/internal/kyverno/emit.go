@@ -1,6 +1,7 @@
 package kyverno
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,12 +27,8 @@ type conversion struct {
 	// annotations are those of celgate's that are turned on.
 	annotations []string
 	differences []string
-}
-
-type binding struct {
-	namespaces []metav1.LabelSelectorRequirement
-	actions    []v1.ValidationAction
-	paramRef   *v1.ParamRef
+	// notes are about what carries over exactly, but may surprise.
+	notes []string
 }
 
 // emit adds what convert makes of the source, or of one of its rules, but only if all of it loads.
@@ -41,7 +38,16 @@ func (im *importer) emit(rule string, convert func(*conversion) error) {
 		im.leaveOut(rule, err)
 		return
 	}
-	name := slug(validation.DNS1123SubdomainMaxLength-len(".override-100"), im.source.GetNamespace(), im.source.GetName(), rule)
+	// A cluster-wide kind may have a namespace too, which kustomize adds and the server drops.
+	namespace := ""
+	if kind := im.source.GetKind(); kind == "Policy" || strings.HasPrefix(kind, "Namespaced") {
+		namespace = cmp.Or(im.source.GetNamespace(), metav1.NamespaceDefault)
+		if im.source.GetNamespace() == "" {
+			c.notes = append(c.notes, "it names no namespace, so it is bound to the namespace default")
+		}
+		c.confine(namespace)
+	}
+	name := slug(validation.DNS1123SubdomainMaxLength-len(clusterScopedSuffix), namespace, im.source.GetName(), rule)
 	key := c.kind() + " " + name
 	if first, taken := im.taken[key]; taken {
 		im.leaveOut(rule, fmt.Errorf("the name %q is taken by the policy at %s", name, first))
@@ -60,6 +66,9 @@ func (im *importer) emit(rule string, convert func(*conversion) error) {
 	im.Imported++
 	for _, difference := range c.differences {
 		im.report(policies.Warning, rule, "differs: "+difference)
+	}
+	for _, note := range c.notes {
+		im.report(policies.Warning, rule, "needs a look: "+note)
 	}
 }
 
@@ -88,14 +97,10 @@ func (im *importer) render(c *conversion, name string) (string, error) {
 		tidy(c.mutating.MatchConditions, nil)
 	}
 	documents := []document{policy}
-	for i, b := range c.bindings {
+	for _, b := range c.bindings {
 		// A mutating binding has the same fields but for the actions, which are then empty.
-		spec := v1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ParamRef: b.paramRef, ValidationActions: b.actions, MatchResources: b.match(im.source.GetNamespace())}
-		d := document{typeOf(c.kind() + "Binding"), metav1.ObjectMeta{Name: name}, &spec}
-		if i > 0 {
-			d.Metadata.Name += fmt.Sprint(".override-", i)
-		}
-		documents = append(documents, d)
+		spec := v1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ParamRef: b.paramRef, ValidationActions: b.actions, MatchResources: b.match()}
+		documents = append(documents, document{typeOf(c.kind() + "Binding"), metav1.ObjectMeta{Name: name + b.suffix}, &spec})
 	}
 	contents := make([]map[string]any, len(documents))
 	for i := range documents {
@@ -116,27 +121,6 @@ func (im *importer) metadata(name string, turnedOn []string) metav1.ObjectMeta {
 		annotations[key] = "true"
 	}
 	return metav1.ObjectMeta{Name: name, Labels: im.source.GetLabels(), Annotations: annotations}
-}
-
-// match keeps a policy that was in a namespace to that namespace.
-func (b binding) match(namespace string) *v1.MatchResources {
-	var match v1.MatchResources
-	if namespace != "" {
-		b.namespaces = append(b.namespaces, namespacesNamed(metav1.LabelSelectorOpIn, namespace))
-		// A namespace selector alone would pass every cluster-scoped object.
-		rule := target{"*", "*", "*/*"}.rule([]v1.OperationType{v1.OperationAll})
-		rule.Scope = new(v1.NamespacedScope)
-		match.ResourceRules = []v1.NamedRuleWithOperations{rule}
-	}
-	if b.namespaces == nil {
-		return nil
-	}
-	match.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: b.namespaces}
-	return &match
-}
-
-func namespacesNamed(operator metav1.LabelSelectorOperator, names ...string) metav1.LabelSelectorRequirement {
-	return metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: operator, Values: names}
 }
 
 // tidy mends the text that Kyverno accepts and Kubernetes does not. No verdict depends on it.

@@ -2,6 +2,7 @@ package kyverno_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,11 +16,12 @@ import (
 )
 
 const (
-	onPods  = `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}`
-	refuses = `validations: [{expression: "false"}]`
-	labels  = `mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{metadata: Object.metadata{labels: {'a': 'b'}}}"}}]`
-	pods    = `match: {any: [{resources: {kinds: [Pod]}}]}`
-	denies  = `validate: {failureAction: Enforce, message: "not\nthis", cel: {expressions: [{expression: "false"}]}}`
+	onPods   = `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}`
+	refuses  = `validations: [{expression: "false"}]`
+	labels   = `mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{metadata: Object.metadata{labels: {'a': 'b'}}}"}}]`
+	pods     = `match: {any: [{resources: {kinds: [Pod], operations: [CREATE, UPDATE]}}]}`
+	anything = `match: {any: [{resources: {kinds: [Secret, Node, Namespace], operations: [CREATE]%s}}]}`
+	denies   = `validate: {failureAction: Enforce, message: "not\nthis", cel: {expressions: [{expression: "false"}]}}`
 
 	world = `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {tier: prod}}}
 ---
@@ -99,10 +101,33 @@ func TestVerdicts(t *testing.T) {
 		"a namespaced policy": {with(celPolicy("NamespacedValidatingPolicy", refuses,
 			`matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*"]}]}`), "metadata: {", "namespace: shop"),
 			[]string{"Pod shop/a"}, []string{"Pod team-a/a", "Node /a"}},
-		"a rule allows existing violations": {clusterPolicy(pods, denies),
-			[]string{"Pod shop/a", "Deployment shop/a"}, []string{"Pod shop/a operation=UPDATE", "Pod shop/a operation=DELETE"}},
-		"unless it says not to": {with(clusterPolicy(pods, denies), "validate: {", "allowExistingViolations: false"),
-			[]string{"Pod shop/a operation=UPDATE"}, nil},
+		"a CEL rule allows no existing violation": {with(clusterPolicy(pods, denies), "validate: {", "allowExistingViolations: true"),
+			[]string{"Pod shop/a", "Deployment shop/a", "Pod shop/a operation=UPDATE"}, []string{"Pod shop/a operation=DELETE"}},
+		"a rule with no operations takes them all": {clusterPolicy("match: {resources: {kinds: [Secret, Pod/exec], selector: {}}}", denies),
+			[]string{"Secret shop/a", "Secret shop/a operation=DELETE", "PodExecOptions shop/a"}, nil},
+		"a stray namespace confines no ClusterPolicy": {with(clusterPolicy(pods, denies), "metadata: {", "namespace: kyverno"), []string{"Pod shop/a"}, nil},
+		"nor a ValidatingPolicy":                      {with(celPolicy("ValidatingPolicy", onPods, refuses), "metadata: {", "namespace: kyverno"), []string{"Pod shop/a"}, nil},
+		"a Policy is never cluster-wide": {strings.Replace(clusterPolicy(fmt.Sprintf(anything, ""), denies), "ClusterPolicy", "Policy", 1),
+			[]string{"Secret default/a"}, []string{"Secret shop/a", "Node /a"}},
+		"a namespace selector finds no labels on what has no namespace": {clusterPolicy(fmt.Sprintf(anything, ", namespaceSelector: {matchLabels: {app: x}}"), denies),
+			nil, []string{"Secret shop/a", "Node /a label=x", "Namespace /a label=x"}},
+		"so a negative one takes it, but never a Namespace": {
+			clusterPolicy(fmt.Sprintf(anything, ", namespaceSelector: {matchExpressions: [{key: tier, operator: DoesNotExist}]}"), denies),
+			[]string{"Secret team-a/a", "Node /a"}, []string{"Secret shop/a", "Namespace /a"}},
+		"nor does one exclude a Namespace": {
+			clusterPolicy(fmt.Sprintf(anything, ""), denies, "exclude: {resources: {namespaceSelector: {matchExpressions: [{key: tier, operator: DoesNotExist}]}}}"),
+			[]string{"Secret shop/a", "Namespace /a"}, []string{"Secret team-a/a", "Node /a"}},
+		"an override is only for namespaced objects": {
+			with(clusterPolicy(fmt.Sprintf(anything, ""), denies), "validate: {", "failureActionOverrides: [{action: Audit, namespaces: [shop]}]"),
+			[]string{"Secret team-a/a", "Node /a", "Namespace /shop"}, []string{"Secret shop/a"}},
+		"unless it names no namespace": {
+			with(clusterPolicy(fmt.Sprintf(anything, ""), denies), "validate: {", "failureActionOverrides: [{action: Enforce, namespaces: [shop]}, {action: Audit}]"),
+			[]string{"Secret shop/a"}, []string{"Secret team-a/a", "Node /a"}},
+		"a rule's action comes before the policy's overrides": {
+			with(clusterPolicy(pods, denies), "spec: {", "validationFailureActionOverrides: [{action: Audit, namespaces: [shop]}]"), []string{"Pod shop/a"}, nil},
+		"which come after the rule's overrides": {with(clusterPolicy(pods, `validate: {failureActionOverrides: [{action: Audit, namespaces: [shop]}], cel: {expressions: [{expression: "false"}]}}`),
+			"spec: {", "validationFailureActionOverrides: [{action: Enforce, namespaces: [shop, team-a]}]"),
+			[]string{"Pod team-a/a"}, []string{"Pod shop/a", "Pod default/a"}},
 		"a rule only audits by default": {clusterPolicy(pods, `validate: {cel: {expressions: [{expression: "false"}]}}`), nil, []string{"Pod shop/a"}},
 		"alternatives keep their own narrowing": {clusterPolicy(denies,
 			`match: {any: [{resources: {kinds: [v1/Pod], namespaces: ["team-*"]}}, {resources: {kinds: [ConfigMap], names: [a, "b?"]}}]}`),
@@ -125,7 +150,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			loaded, findings := convert(t, test.policy)
-			if findings != nil {
+			if slices.ContainsFunc(findings, func(f string) bool { return !strings.Contains(f, "needs a look") }) {
 				t.Fatal(findings)
 			}
 			files, err := engine.Files(objects(t, world))
@@ -176,6 +201,8 @@ func TestFindings(t *testing.T) {
 			"error: " + rule + "is left out: it selects users by their roles, which a request does not carry: use subjects, or CEL's authorizer"},
 		{clusterPolicy(pods, denies, "exclude: {subjects: [{kind: Group, name: admins}]}"), 1,
 			"warning: " + rule + "differs: a Pod template is judged as its controller's request, so subjects do not select who wrote the workload"},
+		{clusterPolicy("match: {resources: {kinds: [Secret]}}", denies), 1,
+			"warning: " + rule + "needs a look: it names no operations, so as in Kyverno it also judges a DELETE, where `object` is null"},
 		{clusterPolicy("match: {resources: {kinds: [Widget]}}", denies), 0,
 			"error: " + rule + `is left out: the resource of kind "Widget" is unknown: add its CustomResourceDefinition to the input`},
 		{clusterPolicy("match: {any: [{resources: {kinds: [Pod]}}, {resources: {kinds: [Secret], namespaceSelector: {matchLabels: {a: b}}}}]}", denies), 0,
@@ -199,8 +226,6 @@ func TestCustomKindAndText(t *testing.T) {
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  annotations:
-    celgate.dev/allow-existing-violations: "true"
   name: p.rule-one
 spec:
   matchConstraints:
@@ -212,6 +237,8 @@ spec:
         operations:
           - CREATE
           - UPDATE
+          - DELETE
+          - CONNECT
         resources:
           - geese/status
   validations:

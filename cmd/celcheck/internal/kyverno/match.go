@@ -54,28 +54,32 @@ func (f filters) list() []filter {
 func (f filters) needsAll() bool { return len(f.Any) == 0 && len(f.list()) > 1 }
 
 // translateMatch puts kinds, operations and namespace selectors in the constraints, and all the rest in conditions.
-func translateMatch(match, exclude filters, registry *kinds.Registry) (*v1.MatchResources, []v1.MatchCondition, error) {
+func translateMatch(match, exclude filters, registry *kinds.Registry) (*v1.MatchResources, []v1.MatchCondition, clusterScoped, error) {
 	included, excluded := match.list(), exclude.list()
+	unscoped := clusterScoped{namespaces: !slices.ContainsFunc(included, func(f filter) bool { return f.Resources.NamespaceSelector != nil })}
 	required, err := takeNamespaceSelectors(included, match.needsAll())
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, unscoped, err
 	}
 	forbidden, excluded, err := negateNamespaceSelectors(excluded, exclude.needsAll())
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, unscoped, err
 	}
 	constraints := &v1.MatchResources{}
 	if required = append(required, forbidden...); len(required) > 0 {
 		constraints.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: required}
 	}
+	unscoped.others = !slices.ContainsFunc(required, func(r metav1.LabelSelectorRequirement) bool {
+		return r.Operator == metav1.LabelSelectorOpIn || r.Operator == metav1.LabelSelectorOpExists
+	})
 	if constraints.ResourceRules, err = takeRules(included, match.needsAll(), registry); err != nil {
-		return nil, nil, err
+		return nil, nil, unscoped, err
 	}
 
 	var conditions []v1.MatchCondition
 	matches, err := expressionFor(included, match.needsAll(), registry)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, unscoped, err
 	}
 	if matches != "" {
 		conditions = append(conditions, v1.MatchCondition{Name: "kyverno-match", Expression: matches})
@@ -84,7 +88,7 @@ func translateMatch(match, exclude filters, registry *kinds.Registry) (*v1.Match
 	if len(excluded) > 0 {
 		conditions = append(conditions, v1.MatchCondition{Name: "kyverno-exclude", Expression: "!(" + cmp.Or(excludes, "true") + ")"})
 	}
-	return constraints, conditions, err
+	return constraints, conditions, unscoped, err
 }
 
 // takeRules makes rules that cover the filters. Where the rules say all that the filters' kinds and operations did, it clears those.
@@ -116,7 +120,7 @@ func takeRules(list []filter, all bool, registry *kinds.Registry) (rules []v1.Na
 			operations = slices.Compact(slices.Sorted(slices.Values(fallback)))
 		}
 		if len(operations) == 0 {
-			operations = []v1.OperationType{v1.Create, v1.Update}
+			operations = []v1.OperationType{v1.Create, v1.Update, v1.Delete, v1.Connect} // Kyverno's docs name only the first two
 		}
 		for _, t := range targets {
 			rules = append(rules, t.rule(operations))
