@@ -85,7 +85,7 @@ func TestLargeValuesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
 
 // Kubernetes would make these calls, for hours, and then find them too costly.
 func TestACallPastTheCostLimitIsNotMade(t *testing.T) {
-	for _, source := range []string{"lists.range(300000).distinct()", "sets.intersects(lists.range(300000), object.lines.split(':').map(x, -1).slice(0, 9000))"} {
+	for _, source := range []string{"lists.range(300000).distinct()", "sets.equivalent(lists.range(300000), lists.range(300000).reverse())"} {
 		if got := evaluate(t, "variables.v", Variable{"v", mustCompile(t, source)}); !strings.HasSuffix(got, "actual cost limit exceeded") {
 			t.Errorf("%s: got %.200s", source, got)
 		}

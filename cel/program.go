@@ -60,6 +60,25 @@ func (e *Expression) AlwaysTrue() bool {
 	return NewPlanner().Program(&Scope{}, e).Constant(0) == types.True
 }
 
+// Reads reports whether the expression names something such as `object`, itself or through one of the variables.
+func (e *Expression) Reads(name string, variables []Variable) bool {
+	followed := map[string]bool{}
+	var reads func(*syntax) bool
+	reads = func(s *syntax) bool {
+		if s.form != selectForm || !s.args[0].isIdent(plugincel.VariableVarName) {
+			return s.isIdent(name) || slices.ContainsFunc(s.args, reads)
+		}
+		return slices.ContainsFunc(variables, func(v Variable) bool {
+			if s.args[1].value != types.String(v.Name) || followed[v.Name] {
+				return false
+			}
+			followed[v.Name] = true
+			return reads(v.Expression.tree)
+		})
+	}
+	return reads(e.tree)
+}
+
 // Failure words an expression's error as Kubernetes does.
 func (e *Expression) Failure(err ref.Val) string {
 	return fmt.Sprintf("expression '%s' resulted in error: %v", e.Source, err)

@@ -66,7 +66,11 @@ type Failure struct {
 	reason  metav1.StatusReason
 	policy  *plannedPolicy
 	params  *param
-	binding *policies.Binding // when its actions apply
+	binding *plannedBinding // when its actions apply
+	// ofWholePolicy marks an error in the matchConditions or an exhausted budget, for which Index means nothing.
+	ofWholePolicy bool
+	// borrows is the exception that would hide the failure if the Pod were what it claims to be.
+	borrows *policies.Exception
 }
 
 // Change is a mutation that changed the object.
@@ -77,8 +81,8 @@ type Change struct {
 }
 
 // appendLead writes kube-apiserver's words before a denial's message. Names are DNS subdomains, so only quote needs escaping.
-func (f *Failure) appendLead(w *writer, phase policies.Phase, quote string) {
-	switch {
+func (f *Failure) appendLead(w *writer, quote string) {
+	switch phase := f.policy.Phase; {
 	case phase == policies.Validating && f.Binding == "":
 		w.raw("ValidatingAdmissionPolicy '", f.Policy, "' denied request: ")
 	case phase == policies.Validating:
@@ -95,7 +99,7 @@ func (d *Decision) Denials() (denials []string) {
 	for i := range d.Failures {
 		if f := &d.Failures[i]; f.Deny {
 			var lead writer
-			f.appendLead(&lead, d.phase, `"`)
+			f.appendLead(&lead, `"`)
 			denials = append(denials, string(lead)+f.Message)
 		}
 	}

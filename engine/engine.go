@@ -33,7 +33,12 @@ const (
 type Engine struct {
 	world                            World
 	validating, mutating, generating phase
-	templates                        phase // the validating policies that judge Pod templates
+
+	templates phase // the validating policies that judge Pod templates
+	excepted  phase // the other validating policies that an exception for a Deployment or CronJob names
+	trial     phase // the mutating policies that only observe
+
+	guardsLookalikes bool // such an exception names some policy
 }
 
 // phase is the policies of one kind that have a binding, and the plans made from them.
@@ -41,6 +46,7 @@ type phase struct {
 	name     policies.Phase
 	policies []boundPolicy
 	unbound  []string
+	isTrial  bool                 // its mutations take effect though they only observe
 	plans    [routeCount]sync.Map // shape key → *shapePlans
 	planned  atomic.Int32
 }
@@ -59,8 +65,10 @@ func New(set policies.Set, world World) *Engine {
 	e := &Engine{world: world}
 	e.validating.load(policies.Validating, set)
 	e.mutating.load(policies.Mutating, set)
-	e.templates.name = policies.Validating
-	e.templates.policies = slices.DeleteFunc(slices.Clone(e.validating.policies), func(p boundPolicy) bool { return !p.PodTemplates() })
+	e.templates.selectFrom(&e.validating, func(p boundPolicy) bool { return p.PodTemplates() })
+	e.excepted.selectFrom(&e.validating, func(p boundPolicy) bool { return !p.PodTemplates() && hasLookalikes(p) })
+	e.guardsLookalikes = len(e.excepted.policies) > 0 || slices.ContainsFunc(e.mutating.policies, hasLookalikes)
+	e.loadTrial()
 	e.generating.load(policies.Generating, policies.Set{Policies: set.Generators, Exceptions: set.Exceptions, Bindings: each(set.Generators, func(g *policies.Policy) *policies.Binding {
 		return &policies.Binding{Phase: policies.Generating, PolicyName: g.Name}
 	})})
@@ -93,6 +101,11 @@ func (p *phase) load(name policies.Phase, set policies.Set) {
 	slices.SortFunc(p.policies, func(a, b boundPolicy) int { return cmp.Compare(a.Name, b.Name) })
 }
 
+func (p *phase) selectFrom(all *phase, keep func(boundPolicy) bool) {
+	p.name = all.name
+	p.policies = slices.DeleteFunc(slices.Clone(all.policies), func(policy boundPolicy) bool { return !keep(policy) })
+}
+
 func (p *phase) plan(key string, shape *Shape, route Route, world *World) *plan {
 	known, ok := p.plans[route].Load(key)
 	if !ok {
@@ -117,7 +130,9 @@ func (e *Engine) Warm(previous *Engine) {
 	if previous == nil {
 		return
 	}
-	for now, before := range map[*phase]*phase{&e.validating: &previous.validating, &e.mutating: &previous.mutating, &e.templates: &previous.templates} {
+	for now, before := range map[*phase]*phase{
+		&e.validating: &previous.validating, &e.mutating: &previous.mutating, &e.templates: &previous.templates, &e.trial: &previous.trial,
+	} {
 		for route := range routeCount {
 			before.plans[route].Range(func(key, known any) bool {
 				now.warm(key.(string), &known.(*shapePlans).shape, route, &e.world)
@@ -135,11 +150,9 @@ func (p *phase) warm(key string, shape *Shape, route Route, world *World) {
 
 // Validate runs the validating policies. An error means that there is no answer, and the call must fail.
 func (e *Engine) Validate(ctx context.Context, request *Request, route Route) (*Decision, error) {
-	if len(e.templates.policies) == 0 || route == Converted {
-		return e.decide(ctx, &e.validating, request, route, (*evaluation).validate)
-	}
+	judgesTemplates := (len(e.templates.policies) > 0 || e.guardsLookalikes) && route != Converted
 	return e.decide(ctx, &e.validating, request, route, func(r *evaluation) error {
-		if err := r.validate(); err != nil {
+		if err := e.validate(r, &e.validating, route); err != nil || !judgesTemplates {
 			return err
 		}
 		return e.judgeTemplate(r)

@@ -44,15 +44,18 @@ type current struct {
 	undecidable       bool
 }
 
-func (r *evaluation) begin(ctx context.Context, world *World, request *Request, plan *plan) {
-	r.current = current{ctx: ctx, world: world, request: request, plan: plan, decision: &Decision{Sensitive: request.Resource.Group == "" && request.Resource.Resource == "secrets"}}
-	r.frame.Begin(ctx, r, request.memory.size)
+func (r *evaluation) begin(ctx context.Context, world *World, request *Request, planned *plan) {
+	r.current = current{ctx: ctx, world: world, request: request, plan: planned, decision: &Decision{Sensitive: request.Resource.Group == "" && request.Resource.Resource == "secrets"}}
+	r.frame.Begin(ctx, r, request.longestText)
+	if r.isExempt() {
+		r.plan = &plan{phase: planned.phase}
+	}
 	r.paramSets, r.failures = r.paramSets[:0], r.failures[:0]
-	if len(plan.bindings) == 0 {
+	if len(r.plan.bindings) == 0 {
 		return
 	}
 	r.readObjects()
-	for _, kind := range plan.paramKinds {
+	for _, kind := range planned.paramKinds {
 		set, err := world.Params.Params(kind)
 		r.paramSets = append(r.paramSets, paramLookup{set, err})
 	}
@@ -60,8 +63,14 @@ func (r *evaluation) begin(ctx context.Context, world *World, request *Request, 
 
 func (r *evaluation) readObjects() {
 	memory := r.request.memory
-	r.object, _ = memory.document.Value(memory.fields.Get("object")).(*values.Map)
-	r.oldObject, _ = memory.document.Value(memory.fields.Get("oldObject")).(*values.Map)
+	r.object, _ = memory.document.Value(memory.sources.object).(*values.Map)
+	r.oldObject, _ = memory.document.Value(memory.sources.oldObject).(*values.Map)
+}
+
+// isExempt is true within celgate's own namespace, and for that Namespace itself.
+func (r *evaluation) isExempt() bool {
+	own := r.world.Settings.OwnNamespace
+	return own != "" && r.request.Namespace == own
 }
 
 // conditions is the outcome of some matchConditions.

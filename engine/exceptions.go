@@ -1,12 +1,8 @@
 package engine
 
 import (
-	"errors"
 	"slices"
-	"sync"
-	"time"
 
-	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -23,85 +19,48 @@ type Excuse struct {
 	Hidden []Failure
 }
 
-// plannedExceptions are those that name one policy and can match one shape.
-type plannedExceptions struct {
-	all   []plannedException
-	index labelIndex
-}
-
-type plannedException struct {
-	*policies.Exception
-	matcher    matcher
-	conditions *cel.Program
-}
-
-// planExceptions waits until the policy first fails or mutates, which for most policies and shapes is never.
-func planExceptions(exceptions []*policies.Exception, rules *ruleMatcher, trunk *cel.Planner, scope cel.Scope) func() *plannedExceptions {
-	return sync.OnceValue(func() *plannedExceptions {
-		out, planner := &plannedExceptions{}, trunk.Branch()
-		defer planner.Finish()
-		for _, e := range exceptions {
-			planned := plannedException{Exception: e, matcher: rules.forBinding(e.Match)}
-			if planned.matcher.never() {
-				continue
-			}
-			if e.Conditions != nil {
-				planned.conditions = planner.Program(&scope, each(e.Conditions, conditionExpression)...)
-			}
-			out.all = append(out.all, planned)
-			out.index.add(&planned.matcher)
-		}
-		return out
-	})
-}
-
-// exception finds the first by name that excuses the request from a policy. One that errs excuses nothing.
-func (r *evaluation) exception(p *plannedPolicy) (*policies.Exception, error) {
-	if p.exceptions == nil {
-		return nil, nil
+// excusedFrom is asked before a policy changes or makes anything. escapedBefore says whether the policy would
+// have changed the old object of an update too. It is nil for a generator, whose triggers are stored objects.
+func (r *evaluation) excusedFrom(b *plannedBinding, escapedBefore func() (bool, error)) (excused bool, err error) {
+	e, how, err := r.exception(b.policy)
+	switch how {
+	case covered:
+		excused = true
+	case coversExisting:
+		excused, err = escapedBefore()
+	case borrowed:
+		r.fail(b.policy, Failure{Binding: b.Name, Message: "the Pod would escape this mutation", Deny: true, borrows: e})
+		return true, nil
 	}
-	planned := p.exceptions()
-	for _, i := range r.search(&planned.index, &r.foundExceptions) {
-		e := &planned.all[i]
-		matched, err := r.match(&e.matcher)
-		if matched == nil || e.Expired(time.Now()) {
-			continue
-		}
-		if err != nil {
-			if errors.Is(err, errUndefined) {
-				r.needsNamespace()
-			}
-			continue
-		}
-		if c, err := r.evaluateConditions(e.Conditions, e.conditions); err != nil || c.hold() {
-			return e.Exception, err
-		}
-	}
-	return nil, nil
-}
-
-// excusedFrom is asked before a policy changes or makes anything.
-func (r *evaluation) excusedFrom(b *plannedBinding) (bool, error) {
-	e, err := r.exception(b.policy)
-	if e != nil && err == nil {
+	if excused {
 		r.excuse(e, b.PolicyName, b.Name)
 	}
-	return e != nil, err
+	return excused, err
 }
 
 // excuseFailures takes out the failures of the policies that an exception excuses. Passing policies cost nothing.
 func (r *evaluation) excuseFailures() (err error) {
 	var policy *plannedPolicy
 	var exception *policies.Exception
+	var how coverage
 	kept := r.failures[:0]
 	for _, f := range r.failures {
 		if f.policy != policy {
 			policy = f.policy
-			if exception, err = r.exception(policy); err != nil {
+			if exception, how, err = r.exception(policy); err != nil {
 				return err
 			}
 		}
-		if exception == nil {
+		excused := how == covered
+		if how == coversExisting {
+			if err := r.eachExisting([]Failure{f}, func(*Failure) { excused = true }); err != nil {
+				return err
+			}
+		}
+		if how == borrowed {
+			f.borrows = exception
+		}
+		if !excused {
 			kept = append(kept, f)
 		} else if use := r.excuse(exception, f.Policy, f.Binding); r.request.Trace != 0 {
 			use.Hidden = append(use.Hidden, f)

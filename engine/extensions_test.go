@@ -8,11 +8,15 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 func annotated(annotation, documents string) string {
@@ -184,6 +188,89 @@ func TestOnlySecretsMakeAMessageSensitive(t *testing.T) {
 		failures := decide(t, e.Validate, engine.AllPolicies, review(request)).Failures
 		if got := fmt.Sprint(failures[0].Sensitive, failures[1].Sensitive); got != want {
 			t.Errorf("%q: got %s", request, got)
+		}
+	}
+}
+
+func TestATrialReportsWhatWouldHappen(t *testing.T) {
+	warning := func(name, expression string) string {
+		return bound(policies.Validating, name, onPods+checking(expression), "validationActions: [Warn]")
+	}
+	const labelled = "'a~/b' in object.metadata.?labels.orValue({})"
+	validations := annotated(policies.PodTemplatesAnnotation, warning("mended", labelled)) + annotated(policies.PodTemplatesAnnotation, warning("caused", "!("+labelled+")"))
+	summary := func(d *engine.Decision) (all []string) {
+		for _, f := range d.Failures {
+			all = append(all, fmt.Sprint(f.Policy, " deny=", f.Deny))
+		}
+		return all
+	}
+	for name, c := range map[string]struct {
+		engine *engine.Engine
+		want   string
+	}{
+		"by the setting": {withSettings(engine.Settings{Observe: true}, labelling, validations), "[caused deny=false]"},
+		"by annotation":  {newEngine(annotated(policies.ObserveAnnotation, labelling), validations), "[caused deny=false]"},
+		"a policy in force judges the object as it is": {
+			newEngine(annotated(policies.ObserveAnnotation, labelling), judging("mended", labelled), judging("caused", "!("+labelled+")")), "[mended deny=true caused deny=false]"},
+	} {
+		for _, request := range []string{"", workload("apps", "Deployment", "")} {
+			if got := fmt.Sprint(summary(decide(t, c.engine.Validate, engine.AsSent, review(request)))); got != c.want {
+				t.Errorf("%s: %s: got %s", name, request, got)
+			}
+		}
+	}
+}
+
+func TestTheRecordAloneNeverChangesAnObject(t *testing.T) {
+	object := func(kind, metadata, spec string) string {
+		return fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {name: web, %s}, spec: {%s}}", kind, metadata, spec)
+	}
+	const stored, old, fresh = "uid: u, generation: 4, annotations: {celgate.dev/patches: old}", "old", "p[0]: replaced /spec/minReadySeconds"
+	e := withSettings(engine.Settings{}, patching("p", "[JSONPatch{op: 'add', path: '/spec/minReadySeconds', value: 5}]"))
+	for name, c := range map[string]struct{ kind, oldMetadata, metadata, spec, want string }{
+		"applied again":                     {"Deployment", stored, stored, "minReadySeconds: 1", old},
+		"replaced":                          {"Deployment", stored, "", "minReadySeconds: 1", old},
+		"replaced, with nothing to mutate":  {"Deployment", stored, "", "minReadySeconds: 5", old},
+		"it never had one":                  {"Deployment", "uid: u, generation: 4", "", "minReadySeconds: 1", ""},
+		"labels do not count":               {"Deployment", stored, "labels: {a: b}", "minReadySeconds: 1", old},
+		"a real change":                     {"Deployment", stored, stored, "minReadySeconds: 1, replicas: 7", fresh},
+		"another kind, applied again":       {"ReplicaSet", stored, stored, "minReadySeconds: 1", old},
+		"another kind, which is now stored": {"ReplicaSet", stored, "labels: {a: b}", "minReadySeconds: 1", fresh},
+	} {
+		kind := must(kinds.Builtin().Kind(t.Context(), schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: c.kind}))
+		normal := func(metadata, spec string) string {
+			var manifest unstructured.Unstructured
+			must(0, yaml.Unmarshal([]byte(object(c.kind, metadata, spec)), &manifest))
+			decoded, _, err := kind.Decode(manifest.Object)
+			return string(must(json.Marshal(must(decoded, err))))
+		}
+		got := decide(t, e.Mutate, engine.AllPolicies, review(fmt.Sprintf(
+			"operation: UPDATE, kind: {group: apps, version: v1, kind: %s}, resource: {group: apps, version: v1, resource: %ss}, object: %s, oldObject: %s",
+			c.kind, strings.ToLower(c.kind), normal(c.metadata, c.spec), normal(c.oldMetadata, "minReadySeconds: 5"))))
+		if record := (&unstructured.Unstructured{Object: got.Object}).GetAnnotations()[engine.PatchesAnnotation]; record != c.want {
+			t.Errorf("%s: the record is %q, want %q", name, record, c.want)
+		}
+	}
+}
+
+func TestDefaultParamsStandInOnlyForMissingOnes(t *testing.T) {
+	policy := bound(policies.Validating, "p", `paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "false", messageExpression: "'from ' + params.data.from"}]`,
+		"validationActions: [Deny], paramRef: {name: p, parameterNotFoundAction: Deny}")
+	policy = strings.Replace(policy, "Binding, metadata: {", `Binding, metadata: {annotations: {`+policies.DefaultParamsAnnotation+`: '{"data": {"from": "the binding"}}'}, `, 1)
+	for want, params := range map[string]string{"from the binding": "", "from the cluster": "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: p}, data: {from: the cluster}}"} {
+		if got := decide(t, newEngine(policy, params).Validate, engine.AllPolicies, review("")).Failures[0].Message; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestNoPolicyAppliesInCelgatesOwnNamespace(t *testing.T) {
+	for own, allowed := range map[string]bool{"default": true, "other": false} {
+		e := withSettings(engine.Settings{OwnNamespace: own}, judging("p", "false"))
+		for _, request := range []string{"", workload("apps", "Deployment", "")} {
+			if got := decide(t, e.Validate, engine.AllPolicies, review(request)); got.Allowed != allowed {
+				t.Errorf("in %s: %s: allowed is %v", own, request, got.Allowed)
+			}
 		}
 	}
 }

@@ -66,7 +66,7 @@ func Files(objects []policies.Object) (World, error) {
 			try(o, f.create(o))
 		}
 	}
-	return World{Namespaces: f, Params: f, Kinds: f.registry, Versions: f.registry}, errors.Join(problems...)
+	return World{Namespaces: f, Params: f, Kinds: f.registry, Versions: f.registry, Objects: f}, errors.Join(problems...)
 }
 
 func kindOf(object map[string]any) schema.GroupVersionKind {
@@ -120,6 +120,13 @@ func (f *files) Namespace(_ context.Context, name string) (*Namespace, error) {
 		return namespace, nil
 	}
 	return undefinedNamespace(name), nil
+}
+
+func (f *files) Objects(_ context.Context, kind schema.GroupVersionKind, namespace string) []map[string]any {
+	if set := f.params[kind]; set != nil {
+		return set.Objects(namespace)
+	}
+	return nil
 }
 
 var noNamespacedParams, noClusterParams = NewParamSet(true), NewParamSet(false)

@@ -65,12 +65,9 @@ func GeneratedFor(trigger, stored metav1.Object) bool {
 // Generate says what a stored, unstructured object should have. The result is in the decision's Generated,
 // and an entry that could not be made is a Failure. It is safe for concurrent use.
 func (e *Engine) Generate(ctx context.Context, trigger map[string]any, resource schema.GroupVersionResource, trace TraceLevel) (*Decision, error) {
-	request, err := creation(trigger, resource, nil)
-	if err != nil {
-		return nil, err
-	}
+	request := creation(trigger, resource, nil)
 	defer request.Release()
-	request.Trace = trace
+	request.Trace, request.Stored = trace, true
 	return e.decide(ctx, &e.generating, request, AsSent, func(r *evaluation) error {
 		owner := &unstructured.Unstructured{Object: trigger}
 		if owner.GetLabels()[GeneratedLabel] == "true" || owner.GetDeletionTimestamp() != nil {
@@ -100,7 +97,7 @@ func (r *evaluation) generate(b *plannedBinding, params *param, owner *unstructu
 	if !c.hold() {
 		return err
 	}
-	if excused, err := r.excusedFrom(b); excused || err != nil {
+	if excused, err := r.excusedFrom(b, nil); excused || err != nil {
 		return err
 	}
 	outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudget, p.templates)

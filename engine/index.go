@@ -131,16 +131,20 @@ func (r *evaluation) candidates() []int {
 	if slices.ContainsFunc(r.paramSets, func(s paramLookup) bool { return s.err != nil }) {
 		return r.plan.index.all
 	}
-	return r.search(&r.plan.index, &r.found)
+	return r.search(&r.plan.index, &r.found, nil)
 }
 
-// search returns, in order, the entries that the request's labels may select. It may use buffer for them.
-func (r *evaluation) search(x *labelIndex, buffer *[]int) []int {
+// search returns, in order, the entries that the request's labels and name, or the names of some owners, may select.
+// It may use buffer for them.
+func (r *evaluation) search(x *labelIndex, buffer *[]int, owners []owner) []int {
 	if len(x.unfiled) == len(x.all) {
 		return x.all
 	}
 	found := (*buffer)[:0]
 	found = append(append(found, x.unfiled...), x.names[r.request.Name]...)
+	for _, o := range owners {
+		found = append(found, x.names[o.name]...)
+	}
 	if r.request.namespaced || len(x.namespaces) > 0 {
 		labels, err := r.namespaceLabels()
 		if err != nil && (len(x.namespaces) > 0 || !errors.Is(err, errUndefined)) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
-	"github.com/valyala/fastjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	admissionauthorizer "k8s.io/apiserver/pkg/admission/plugin/authorizer"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/library"
 
 	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/cel/values"
 )
 
 const (
@@ -33,6 +33,9 @@ func (r *evaluation) Input(input cel.Input) ref.Val {
 	case objectInput:
 		return r.object
 	case oldObjectInput:
+		if r.oldObject == nil {
+			return types.NullValue
+		}
 		return r.oldObject
 	case requestInput:
 		return r.requestValue(q.Resource)
@@ -61,9 +64,9 @@ func (r *evaluation) requestValue(resource schema.GroupVersionResource) ref.Val 
 	fields := map[string]any{
 		"uid": "", "object": nil, "oldObject": nil, "operation": q.Operation, "dryRun": q.DryRun,
 		"kind": kind(q.Kind), "resource": named(resource), "requestKind": kind(q.RequestKind), "requestResource": named(q.RequestResource),
-		"userInfo": map[string]any{}, "options": q.memory.fields.Get("options"),
+		"userInfo": map[string]any{}, "options": q.memory.sources.options,
 	}
-	if userInfo := q.memory.fields.Get("userInfo"); userInfo.GetObject() != nil {
+	if userInfo := r.userInfo(); userInfo != nil {
 		fields["userInfo"] = userInfo
 	}
 	for key, text := range map[string]string{"name": q.Name, "namespace": q.Namespace, "subResource": q.SubResource, "requestSubResource": q.SubResource} {
@@ -74,13 +77,29 @@ func (r *evaluation) requestValue(resource schema.GroupVersionResource) ref.Val 
 	return q.memory.document.Record(fields)
 }
 
+func (r *evaluation) userInfo() *values.Map {
+	info, _ := r.request.memory.document.Value(r.request.memory.sources.userInfo).(*values.Map)
+	return info
+}
+
 func (r *evaluation) user() user.Info {
-	texts := func(list *fastjson.Value) []string {
-		return each(list.GetArray(), func(v *fastjson.Value) string { return string(v.GetStringBytes()) })
+	text := func(v ref.Val) string {
+		s, _ := v.(types.String)
+		return string(s)
 	}
-	given := r.request.memory.fields.Get("userInfo")
-	info := &user.DefaultInfo{Name: r.request.username, UID: string(given.GetStringBytes("uid")), Groups: texts(given.Get("groups")), Extra: map[string][]string{}}
-	given.GetObject("extra").Visit(func(key []byte, v *fastjson.Value) { info.Extra[string(key)] = texts(v) })
+	texts := func(v ref.Val) []string {
+		if list, ok := v.(*values.List); ok {
+			return each(list.Items(), text)
+		}
+		return nil
+	}
+	given := r.userInfo()
+	info := &user.DefaultInfo{Name: r.request.username, UID: text(given.Field("uid")), Groups: texts(given.Field("groups")), Extra: map[string][]string{}}
+	if extra := given.Map("extra"); extra != nil {
+		for i := range extra.Len() {
+			info.Extra[text(extra.KeyAt(i))] = texts(extra.ValueAt(i))
+		}
+	}
 	return info
 }
 

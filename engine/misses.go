@@ -22,6 +22,8 @@ func (r *evaluation) misses(p *phase, route Route) (steps []Step) {
 	for _, policy := range p.policies {
 		why := r.whyNot(rules, "matchConstraints", policy.Match)
 		switch {
+		case r.isExempt():
+			why = "no policy applies in celgate's own namespace"
 		case exempt(r.request.Shape):
 			why = "no policy applies to " + r.request.RequestResource.Resource
 		case p.name == policies.Mutating && r.request.Operation == string(admissionregistrationv1.Delete):

@@ -56,17 +56,26 @@ const maxPatch = values.MaxObjectBytes
 // finish gives the decision its patch. Changes that cancel each other out make none.
 func (m *mutator) finish() (err error) {
 	d := m.decision
-	if len(patch.Diff(m.original, m.content)) == 0 {
+	changed := len(patch.Diff(m.original, m.content)) > 0
+	if !changed {
 		d.Changes = slices.DeleteFunc(d.Changes, func(c Change) bool { return !c.Observed })
 		if len(d.Changes) == 0 {
 			d.Changes = nil
 		}
+	}
+	switch {
+	case m.world.Settings.Observe && !m.plan.isTrial:
+		return nil
+	case changed && m.request.derived:
+		d.Object = m.content
+		return nil
+	case changed:
+		d.Object = m.recorded()
+	case m.dropsOnlyTheRecord():
+		d.Object = withRecord(m.content, m.request.oldRecord)
+	default:
 		return nil
 	}
-	if m.world.Settings.Observe {
-		return nil
-	}
-	d.Object = m.recorded()
 	if d.Patch, err = json.Marshal(patch.Diff(withRecord(m.original, m.request.record), d.Object)); len(d.Patch) > maxPatch {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the mutations add up to a patch of %d bytes, and the limit is %d", len(d.Patch), maxPatch))
 	}
@@ -107,10 +116,10 @@ func (m *mutator) invoke(b *plannedBinding, params *param, again bool) error {
 	if !c.hold() || m.object == nil {
 		return err
 	}
-	if excused, err := m.excusedFrom(b); excused || err != nil {
+	if excused, err := m.excusedFrom(b, func() (bool, error) { return m.changesOldObject(b, params) }); excused || err != nil {
 		return err
 	}
-	undone := b.policy.Observe() && !m.world.Settings.Observe
+	undone := b.policy.Observe() && !m.world.Settings.Observe && !m.plan.isTrial
 	if undone {
 		defer m.restore(*m, m.object)
 	}
@@ -126,6 +135,19 @@ func (m *mutator) invoke(b *plannedBinding, params *param, again bool) error {
 		m.repeatable[key] = true
 	}
 	return nil
+}
+
+// changesOldObject reports whether a binding would change the old object of an update, which must then have escaped it.
+func (m *mutator) changesOldObject(b *plannedBinding, params *param) (changes bool, err error) {
+	err = m.asOldObject(b, params, func(c oldConditions) error {
+		old := mutator{evaluation: m.evaluation}
+		for i := 0; i < len(b.policy.mutations) && !changes && !c.errored; i++ {
+			before, _ := old.apply(&b.policy.mutations[i]) // an error changes nothing
+			changes = before != nil
+		}
+		return nil
+	})
+	return changes, err
 }
 
 // restore undoes the mutations of a policy that only observes.
@@ -163,18 +185,27 @@ func (m *mutator) skip(b *plannedBinding, index int, message string) {
 	m.fail(b.policy, Failure{Binding: b.Name, Index: index, Message: message, Errored: true, Deny: b.policy.failsClosed(), reason: metav1.StatusReasonInvalid})
 }
 
+// load makes the object unstructured and finds its kind, when they are first needed.
+func (m *mutator) load() (err error) {
+	if m.content != nil {
+		return nil
+	}
+	if m.kind, err = m.world.Kinds.Kind(m.ctx, m.request.Kind); err != nil {
+		return apierrors.NewServiceUnavailable(fmt.Sprintf("the schema of %s could not be read: %v", m.request.Kind, err))
+	}
+	m.original = m.object.Value().(map[string]any)
+	m.content = m.original
+	return nil
+}
+
 // apply applies one mutation, whole or not at all. If that changes the object, it returns what the object was.
 func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err error) {
 	change, err := mutation.evaluate(&m.frame)
 	if err != nil || change.empty() {
 		return nil, err
 	}
-	if m.content == nil {
-		if m.kind, err = m.world.Kinds.Kind(m.ctx, m.request.Kind); err != nil {
-			return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("the schema of %s could not be read: %v", m.request.Kind, err))
-		}
-		m.original = m.object.Value().(map[string]any)
-		m.content = m.original
+	if err := m.load(); err != nil {
+		return nil, err
 	}
 	if m.kind == nil && change.configuration != nil {
 		m.lacks(fmt.Sprintf("an ApplyConfiguration needs the CustomResourceDefinition of %s", m.request.Kind.GroupKind()))

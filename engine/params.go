@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/policies"
 )
 
 // ParamSet holds the objects of one param kind. Readers take no lock.
@@ -24,6 +25,7 @@ type ParamSet struct {
 
 type param struct {
 	namespace, name string
+	object          map[string]any
 	labels          *values.Map
 	replaced        atomic.Bool    // or deleted
 	value           func() ref.Val // most objects of a kind such as ConfigMap are never any policy's params
@@ -37,11 +39,22 @@ func NewParamSet(namespaced bool) *ParamSet { return &ParamSet{namespaced: names
 
 // Put adds or replaces an unstructured object, which must not change afterwards.
 func (s *ParamSet) Put(object map[string]any) {
+	p := newParam(object)
+	s.replace(p.namespace, p.name, p)
+}
+
+func newParam(object map[string]any) *param {
 	u := unstructured.Unstructured{Object: object}
-	p := &param{namespace: u.GetNamespace(), name: u.GetName(), value: sync.OnceValue(func() ref.Val { return values.Shared(WithoutPatchesAnnotation(object)) })}
+	p := &param{namespace: u.GetNamespace(), name: u.GetName(), object: object}
+	p.value = sync.OnceValue(func() ref.Val { return values.Shared(WithoutPatchesAnnotation(object)) })
 	labels, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "labels")
 	p.labels, _ = values.Shared(labels).(*values.Map)
-	s.replace(p.namespace, p.name, p)
+	return p
+}
+
+// Objects lists the objects of a namespace in order of name. They must not be changed.
+func (s *ParamSet) Objects(namespace string) []map[string]any {
+	return each(s.in(namespace), func(p *param) map[string]any { return p.object })
 }
 
 // Delete removes an object, if it is there.
@@ -80,13 +93,18 @@ func span(all []*param, name string) (start, end int) {
 type paramRef struct {
 	*admissionregistrationv1.ParamRef
 	selector selector
+	defaults []*param // what stands in when nothing is found, if anything
 }
 
-func newParamRef(ref *admissionregistrationv1.ParamRef) paramRef {
-	if ref == nil {
+func newParamRef(b *policies.Binding) paramRef {
+	if b.ParamRef == nil {
 		return paramRef{}
 	}
-	return paramRef{ref, newSelector(ref.Selector)}
+	ref := paramRef{ParamRef: b.ParamRef, selector: newSelector(b.ParamRef.Selector)}
+	if b.DefaultParams != nil {
+		ref.defaults = []*param{newParam(b.DefaultParams)}
+	}
+	return ref
 }
 
 type paramLookup struct {
@@ -127,6 +145,9 @@ func (r *evaluation) collectParams(b *plannedBinding) ([]*param, error) {
 				found = append(found, p)
 			}
 		}
+	}
+	if len(found) == 0 {
+		found = ref.defaults
 	}
 	if action := ref.ParameterNotFoundAction; len(found) == 0 && action != nil && *action == admissionregistrationv1.DenyAction {
 		return nil, errNoParams

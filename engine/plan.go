@@ -18,6 +18,7 @@ import (
 // and expressions specialised and joined into one graph. It is immutable.
 type plan struct {
 	phase      policies.Phase
+	isTrial    bool
 	bindings   []plannedBinding // by policy, then by name
 	index      labelIndex
 	paramKinds []admissionregistrationv1.ParamKind
@@ -50,7 +51,7 @@ type plannedBinding struct {
 
 // newPlan folds params in if it is given where to find them.
 func newPlan(p *phase, shape Shape, route Route, versions Versions, params Params) *plan {
-	out := &plan{phase: p.name}
+	out := &plan{phase: p.name, isTrial: p.isTrial}
 	if exempt(shape) || (p.name == policies.Mutating && shape.Operation == string(admissionregistrationv1.Delete)) {
 		return out
 	}
@@ -63,7 +64,7 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 			continue
 		}
 		if bound.exceptions != nil {
-			policy.exceptions = planExceptions(bound.exceptions, rules, planner, scopes.conditions)
+			policy.exceptions = planExceptions(bound, rules, planner, scopes.conditions)
 		}
 		if kind := policy.ParamKind; kind != nil {
 			if !slices.Contains(out.paramKinds, *kind) {
@@ -96,7 +97,7 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 func planBindings(policy *plannedPolicy, bindings []*policies.Binding, rules *ruleMatcher) (planned []plannedBinding) {
 	for _, b := range bindings {
 		if m := rules.forBinding(b.Match); !m.never() {
-			planned = append(planned, plannedBinding{b, policy, m, newParamRef(b.ParamRef)})
+			planned = append(planned, plannedBinding{b, policy, m, newParamRef(b)})
 		}
 	}
 	return planned
@@ -187,6 +188,11 @@ func (s Shape) facts(resource schema.GroupVersionResource) map[string]ref.Val {
 		known["object.kind"], known["object.apiVersion"] = types.String(s.objectKind), types.String(s.objectVersion)
 	}
 	return known
+}
+
+// hasNamespaceLabels is false for a cluster-scoped object, unless it is a Namespace.
+func (s Shape) hasNamespaceLabels() bool {
+	return s.namespaced || s.RequestResource.Resource == "namespaces"
 }
 
 func (s Shape) hasNamespaceObject() bool {

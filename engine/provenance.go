@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/celgate/celgate/engine/patch"
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 const (
@@ -44,7 +46,7 @@ func WithoutPatchesAnnotation(object map[string]any) map[string]any { return wit
 
 // withRecord sets the annotation, or removes it for nil.
 func withRecord(object map[string]any, record *string) map[string]any {
-	metadata, _ := object["metadata"].(map[string]any)
+	metadata := metadataOf(object)
 	old, _ := metadata["annotations"].(map[string]any)
 	if _, present := old[PatchesAnnotation]; metadata == nil || (record == nil && !present) {
 		return object
@@ -65,7 +67,7 @@ var pastTense = map[string]string{"add": "added", "replace": "replaced", "remove
 
 // recordChange adds a line for each difference that one mutation made. It holds paths, and never values.
 func (m *mutator) recordChange(policy string, mutation int, before, after map[string]any) {
-	if m.world.Settings.NoProvenance {
+	if m.world.Settings.NoProvenance || m.request.derived {
 		return
 	}
 	for _, operation := range patch.Diff(before, after) {
@@ -105,7 +107,42 @@ func (m *mutator) recorded() map[string]any {
 	if q.SubResource != "" || q.Operation == string(admissionv1.Connect) || annotationsSize(m.content)+len(PatchesAnnotation)+len(record) > apivalidation.TotalAnnotationSizeLimitB {
 		return withRecord(m.content, q.record)
 	}
+	if m.isEmptyUpdate() {
+		return withRecord(m.content, q.oldRecord)
+	}
 	return withRecord(m.content, &record)
+}
+
+// isEmptyUpdate reports whether a new record would be all that makes the server store the object or raise its generation.
+func (m *mutator) isEmptyUpdate() bool {
+	if m.oldObject == nil {
+		return false
+	}
+	old, next := m.oldObject.Value().(map[string]any), m.content
+	if m.kind != nil {
+		next = m.kind.Updated(old, m.kind.Converted(next), "")
+	}
+	if m.kind != nil && m.kind.CountsAnnotations() {
+		return metadataOf(next)["generation"] == metadataOf(old)["generation"]
+	}
+	// The server stores nothing for an update that would only move the times in managedFields.
+	return !slices.ContainsFunc(patch.Diff(old, next), func(o patch.Operation) bool { return !strings.HasPrefix(o.Path, "/metadata/managedFields") })
+}
+
+// dropsOnlyTheRecord is for an update that no mutation changes, such as `kubectl replace` with a manifest that needs none.
+// Leaving the record out would raise a Deployment's generation, which the update would not do if there had never been one.
+func (m *mutator) dropsOnlyTheRecord() bool {
+	q := m.request
+	if q.record != nil || q.oldRecord == nil || q.derived || q.SubResource != "" || m.object == nil || m.world.Settings.NoProvenance {
+		return false
+	}
+	kind, _ := kinds.Builtin().Kind(m.ctx, q.Kind)
+	return kind != nil && kind.CountsAnnotations() && m.load() == nil && m.isEmptyUpdate()
+}
+
+func metadataOf(object map[string]any) map[string]any {
+	metadata, _ := object["metadata"].(map[string]any)
+	return metadata
 }
 
 func boundedRecord(lines []string) string {
@@ -119,8 +156,7 @@ func boundedRecord(lines []string) string {
 }
 
 func annotationsSize(object map[string]any) (size int) {
-	metadata, _ := object["metadata"].(map[string]any)
-	annotations, _ := metadata["annotations"].(map[string]any)
+	annotations, _ := metadataOf(object)["annotations"].(map[string]any)
 	for key, value := range annotations {
 		text, _ := value.(string)
 		size += len(key) + len(text)

@@ -19,6 +19,14 @@ type Request struct {
 	DryRun               bool
 	Shape
 	Trace TraceLevel
+	// Stored says that the object comes from a cluster's storage, where its controllers keep its owner references true.
+	Stored bool
+
+	// derived marks a request that the engine made. Its decision needs the mutated object, but no patch or record.
+	derived bool
+	// fromLookalike marks the Pod of a ReplicaSet or Job that is only named like a Deployment's or CronJob's.
+	fromLookalike bool
+	longestText   int
 
 	record, oldRecord       *string // the annotation that is hidden from policies
 	reviewVersion, username string
@@ -42,10 +50,13 @@ type Shape struct {
 // memory is what one request lends to the next.
 type memory struct {
 	document values.Document
-	fields   *fastjson.Value // the review's `request`
+	sources  sources
 	size     int
 	run      evaluation
 }
+
+// sources are the parts of a request that only policies read, in any form that a values.Document takes.
+type sources struct{ object, oldObject, userInfo, options any }
 
 var memories = sync.Pool{New: func() any { return new(memory) }}
 
@@ -66,7 +77,7 @@ func Decode(body []byte) (*Request, error) {
 }
 
 func (r *Request) decode(body []byte) error {
-	r.memory.size = len(body)
+	r.memory.size, r.longestText = len(body), len(body)
 	review, err := r.memory.document.Parse(body)
 	if err != nil {
 		return err
@@ -84,7 +95,7 @@ func (r *Request) decode(body []byte) error {
 	if fields.GetObject() == nil {
 		return errors.New("it has no request")
 	}
-	r.memory.fields = fields
+	r.memory.sources = sources{fields.Get("object"), fields.Get("oldObject"), fields.Get("userInfo"), fields.Get("options")}
 	r.readFields(fields)
 	r.record, r.oldRecord = hideRecord(fields.Get("object")), hideRecord(fields.Get("oldObject"))
 	return r.check(fields)
@@ -162,7 +173,7 @@ func (r *Request) Username() string { return r.username }
 func (r *Request) Release() {
 	if m := r.memory; m != nil && m.size <= maxPooledBody {
 		m.document.Reset()
-		m.run.current = current{}
+		m.sources, m.run.current = sources{}, current{}
 		m.run.frame.End()
 		memories.Put(m)
 	}

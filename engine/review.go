@@ -58,7 +58,7 @@ func (d *Decision) writeStatus(w *writer, request *Request) {
 				w.raw(`\n`)
 			}
 			start := len(*w)
-			f.appendLead(w, d.phase, `\"`)
+			f.appendLead(w, `\"`)
 			w.escaped(f.Message)
 			spans = append(spans, [2]int{start, len(*w)})
 		}

@@ -53,6 +53,12 @@ func newRuleMatcher(shape Shape, route Route, versions Versions) *ruleMatcher {
 	return m
 }
 
+// at gives a matcher for an operation on another resource of the same scope, which has no other versions.
+func (m *ruleMatcher) at(resource schema.GroupVersionResource, operation string) *ruleMatcher {
+	shape := Shape{Operation: operation, Resource: resource, RequestResource: resource, namespaced: m.shape.namespaced}
+	return &ruleMatcher{shape: shape, candidates: []admission.Attributes{shape.attributes(resource)}}
+}
+
 func (s Shape) attributes(resource schema.GroupVersionResource) admission.Attributes {
 	namespace := ""
 	if s.namespaced {
@@ -105,7 +111,7 @@ func (m *ruleMatcher) matcher(match *admissionregistrationv1.MatchResources, out
 	}
 	out := matcher{clauses: clauses, objects: newSelector(match.ObjectSelector)}
 	// A namespace selector passes every cluster-scoped object but a Namespace.
-	if m.shape.namespaced || m.shape.RequestResource.Resource == "namespaces" {
+	if m.shape.hasNamespaceLabels() {
 		out.namespaces = newSelector(match.NamespaceSelector)
 	}
 	return out

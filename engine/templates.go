@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"cmp"
-	"encoding/json"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/cel-go/common/types"
-	admissionv1 "k8s.io/api/admission/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,94 +15,98 @@ import (
 	"github.com/celgate/celgate/policies/kinds"
 )
 
-// workload is a resource that holds a Pod template.
-type workload struct {
-	resource schema.GroupVersionResource
-	template []string
-	// The kind that owns the Pods, and the service account that creates them.
-	owner, controller string
-}
-
-var (
-	podKind     = corev1.SchemeGroupVersion.WithKind("Pod")
-	apps, batch = schema.GroupVersion{Group: "apps", Version: "v1"}, schema.GroupVersion{Group: "batch", Version: "v1"}
-	inSpec      = []string{"spec", "template"}
-
-	workloads = []workload{
-		{corev1.SchemeGroupVersion.WithResource("replicationcontrollers"), inSpec, "ReplicationController", "replication-controller"},
-		{apps.WithResource("daemonsets"), inSpec, "DaemonSet", "daemon-set-controller"},
-		{apps.WithResource("deployments"), inSpec, "ReplicaSet", "replicaset-controller"},
-		{apps.WithResource("replicasets"), inSpec, "ReplicaSet", "replicaset-controller"},
-		{apps.WithResource("statefulsets"), inSpec, "StatefulSet", "statefulset-controller"},
-		{batch.WithResource("cronjobs"), []string{"spec", "jobTemplate", "spec", "template"}, "Job", "job-controller"},
-		{batch.WithResource("jobs"), inSpec, "Job", "job-controller"},
-	}
-)
+var podKind, podResource = corev1.SchemeGroupVersion.WithKind("Pod"), corev1.SchemeGroupVersion.WithResource("pods")
 
 // WorkloadRules gives the requests that a policy judges by their Pod templates, beside those that its own rules match.
 func WorkloadRules(policy *policies.Policy) []admissionregistrationv1.NamedRuleWithOperations {
 	if !policy.PodTemplates() {
 		return nil
 	}
-	return each(workloads, func(w workload) (rule admissionregistrationv1.NamedRuleWithOperations) {
-		rule.Operations = []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update}
-		rule.APIGroups, rule.APIVersions, rule.Resources = []string{w.resource.Group}, []string{w.resource.Version}, []string{w.resource.Resource}
-		rule.Scope = new(admissionregistrationv1.NamespacedScope)
-		return rule
-	})
+	return each(kinds.Workloads, writesOf)
 }
 
-func (w *workload) templateOf(object *values.Map) *values.Map {
-	for _, key := range w.template {
+func writesOf(w *kinds.Workload) (rule admissionregistrationv1.NamedRuleWithOperations) {
+	rule.Operations = []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update}
+	rule.APIGroups, rule.APIVersions, rule.Resources = []string{w.Group}, []string{w.Version}, []string{w.Resource}
+	rule.Scope = new(admissionregistrationv1.NamespacedScope)
+	return rule
+}
+
+func templateOf(w *kinds.Workload, object *values.Map) *values.Map {
+	for _, key := range w.Template {
 		object = object.Map(key)
 	}
 	return object
 }
 
-// judgeTemplate adds the failures of the Pod that a workload would create. A template that has not changed is not judged.
+// podTemplate takes the Pods of one workload through admission.
+type podTemplate struct {
+	engine   *Engine
+	outer    *evaluation // of the request about the workload
+	workload *kinds.Workload
+	// lookalike is set for a ReplicaSet or Job whose Pods would pass for those of a Deployment or CronJob that did not make it.
+	lookalike bool
+}
+
+// judgeTemplate adds the failures of the Pod that a workload would create.
 func (e *Engine) judgeTemplate(r *evaluation) error {
 	q := r.request
-	i := slices.IndexFunc(workloads, func(w workload) bool { return w.resource == q.Resource })
-	if i < 0 || q.SubResource != "" || !q.hasObject {
+	w := kinds.WorkloadAt(q.Resource)
+	if w == nil || q.SubResource != "" || !q.hasObject || r.isExempt() {
 		return nil
 	}
 	r.readObjects()
-	w := &workloads[i]
-	template, old := w.templateOf(r.object), w.templateOf(r.oldObject)
-	if template == nil || (old != nil && template.Equal(old) == types.True) {
+	template, old := templateOf(w, r.object), templateOf(w, r.oldObject)
+	if template == nil {
 		return nil
 	}
-	pod, err := e.judgePod(r, w, r.object, q.Trace)
+	t := podTemplate{engine: e, outer: r, workload: w}
+	parent, hasParent := parentOf(owner{w, r.objectName()}, labelsOf(template))
+	fromParent := hasParent && q.isFromController(parent.workload)
+	if old != nil && template.Equal(old) == types.True {
+		if !fromParent && asksForMorePods(r.object.Map("spec"), r.oldObject.Map("spec")) {
+			t.warn()
+		}
+		return nil
+	}
+	t.lookalike = hasParent && !fromParent && !q.Stored
+	pod, err := t.judge(&e.templates)
 	if err != nil {
 		return err
 	}
-	if old != nil && slices.ContainsFunc(pod.Failures, func(f Failure) bool { return f.policy != nil && f.policy.AllowExistingViolations() }) {
-		before, err := e.judgePod(r, w, r.oldObject, 0)
-		if err != nil {
-			return err
-		}
-		allowExistingInPod(pod.Failures, before.Failures)
-	}
 	r.adopt(pod)
+	if t.lookalike && e.guardsLookalikes {
+		return t.refuseBorrowing(parent)
+	}
 	return nil
 }
 
-func allowExistingInPod(now, before []Failure) {
-	for i := range now {
-		f := &now[i]
-		if f.binding != nil && f.policy.AllowExistingViolations() && slices.ContainsFunc(before, func(old Failure) bool {
-			return old.binding == f.binding && old.Index == f.Index && old.params == f.params
-		}) {
-			f.letThrough()
-		}
-	}
+func asksForMorePods(spec, old *values.Map) bool {
+	replicas, _ := spec.Field("replicas").(types.Int)
+	before, _ := old.Field("replicas").(types.Int)
+	resumed := func(key string) bool { return old.Field(key) == types.True && spec.Field(key) != types.True }
+	return replicas > before || resumed("suspend") || resumed("paused")
 }
+
+// warn is for an update that leaves the template alone. It stops no running Pod, so nothing about it is a denial.
+func (t *podTemplate) warn() {
+	pod, err := t.judge(&t.engine.templates)
+	if err != nil {
+		return
+	}
+	for i := range pod.Failures {
+		f := &pod.Failures[i]
+		f.Warn, f.Deny, f.Observed = f.Warn || f.Deny, false, false
+	}
+	t.outer.adopt(&Decision{Failures: slices.DeleteFunc(pod.Failures, func(f Failure) bool { return !f.Warn })})
+}
+
+const inTemplate = "in the Pod template: "
 
 // adopt makes the Pod's decision part of the workload's.
 func (r *evaluation) adopt(pod *Decision) {
-	const place = "in the Pod template: "
 	for _, f := range pod.Failures {
-		f.Message = place + f.Message
+		f.Message = inTemplate + f.Message
 		r.failures = append(r.failures, f)
 	}
 	for key, value := range pod.AuditAnnotations {
@@ -120,100 +121,98 @@ func (r *evaluation) adopt(pod *Decision) {
 	}
 }
 
-// judgePod takes a workload's Pod through admission as its controller would: defaults, mutations, and then the policies that ask for it.
-func (e *Engine) judgePod(r *evaluation, w *workload, of *values.Map, trace TraceLevel) (*Decision, error) {
+// unstructured is as much of the workload as its Pods are made from.
+func (t *podTemplate) unstructured() map[string]any {
+	r := t.outer
+	return map[string]any{"metadata": map[string]any{"name": r.objectName(), "namespace": r.request.Namespace}, "spec": r.object.Map("spec").Value()}
+}
+
+// judge gives the decision of some validating policies on the workload's Pods.
+func (t *podTemplate) judge(p *phase) (*Decision, error) {
+	workload := t.unstructured()
+	first, err := t.judgePod(p, t.workload.Pod(workload))
+	if err != nil || t.workload != kinds.StatefulSet || !first.Allowed || first.Excused == nil {
+		return first, err
+	}
+	// The exception may name only the first replicas.
+	if last := kinds.LastReplica(workload); last != nil {
+		return t.judgePod(p, t.workload.Pod(last))
+	}
+	return first, nil
+}
+
+// judgePod reports a policy only if the Pod fails it both without and with what kube-apiserver's own plugins add.
+// Most clusters run them all, but a webhook cannot tell. A Pod that passes at once is spared the second attempt.
+func (t *podTemplate) judgePod(p *phase, pod map[string]any) (*Decision, error) {
+	bare, err := t.admit(p, pod, func(pod map[string]any) map[string]any { return pod })
+	if err != nil || len(bare.Failures) == 0 {
+		return bare, err
+	}
+	filled, err := t.admit(p, pod, t.withPlugins)
+	if err != nil {
+		return nil, err
+	}
+	filled.Failures = slices.DeleteFunc(filled.Failures, func(f Failure) bool {
+		return !slices.ContainsFunc(bare.Failures, func(other Failure) bool { return other.Policy == f.Policy })
+	})
+	filled.Allowed = !slices.ContainsFunc(filled.Failures, func(f Failure) bool { return f.Deny })
+	return filled, nil
+}
+
+func (t *podTemplate) withPlugins(pod map[string]any) map[string]any {
+	r := t.outer
+	return kinds.WithPlugins(pod, func(kind schema.GroupVersionKind, namespace string) []map[string]any {
+		return r.world.Objects.Objects(r.ctx, kind, namespace)
+	})
+}
+
+// admit does what kube-apiserver would with a controller's Pod: defaults, its own plugins, mutations, and validations.
+func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[string]any) map[string]any) (*Decision, error) {
+	r, e := t.outer, t.engine
 	kind, _ := kinds.Builtin().Kind(r.ctx, podKind)
-	pod, _, err := kind.Decode(w.pod(of, r.request))
+	pod, _, err := kind.Decode(pod)
 	if err != nil {
 		return nil, apierrors.NewBadRequest("the Pod template is not valid: " + err.Error())
 	}
-	admit := func(p *phase, dispatch func(*evaluation) error, trace TraceLevel) (*Decision, error) {
-		request, err := creation(pod, podKind.GroupVersion().WithResource("pods"), map[string]any{
-			"username": "system:serviceaccount:kube-system:" + w.controller,
-			"groups":   []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
-		})
-		if err != nil {
-			return nil, err
-		}
-		defer request.Release()
-		request.Trace = trace
-		return e.decide(r.ctx, p, request, AsSent, dispatch)
-	}
+	pod = plugins(pod)
+	var borrowing []Failure
 	if len(e.mutating.policies) > 0 {
-		mutated, err := admit(&e.mutating, (*evaluation).mutate, 0)
+		request := t.request(pod)
+		defer request.Release()
+		mutated, err := e.Mutate(r.ctx, request, AsSent)
 		if err != nil {
 			return nil, err
 		}
 		// A Pod that mutation refuses is judged as it is: the mutating policy did not ask to judge workloads.
 		if mutated.Object != nil {
-			pod = mutated.Object
+			pod = plugins(kind.Converted(mutated.Object))
+		}
+		if p == &e.excepted {
+			borrowing = mutated.Failures
 		}
 	}
-	pod = kind.Created(pod)
-	decision, err := admit(&e.templates, (*evaluation).validate, trace)
-	if err == nil && !decision.Allowed && decision.Failures == nil {
+	request := t.request(kind.Created(kinds.Identified(pod, time.Now())))
+	defer request.Release()
+	request.Trace = r.request.Trace
+	decision, err := e.decide(r.ctx, p, request, AsSent, func(r *evaluation) error { return e.validate(r, p, AsSent) })
+	if err != nil {
+		return nil, err
+	}
+	if !decision.Allowed && decision.Failures == nil {
 		for _, what := range decision.Unknown {
 			r.lacks(what)
 		}
 		return nil, decision.refusal()
 	}
-	return decision, err
+	decision.Failures = append(decision.Failures, borrowing...)
+	return decision, nil
 }
 
-// pod is what a controller makes of the template. It has the workload's name, which is the one that helps in a message.
-func (w *workload) pod(of *values.Map, q *Request) map[string]any {
-	template := w.templateOf(of)
-	given, _ := of.Map("metadata").Text("name")
-	name := cmp.Or(q.Name, given)
-	metadata := map[string]any{"name": name, "generateName": name + "-", "namespace": q.Namespace, "ownerReferences": []any{map[string]any{
-		"apiVersion": w.resource.GroupVersion().String(), "kind": w.owner, "name": name, "uid": "", "controller": true, "blockOwnerDeletion": true,
-	}}}
-	for _, key := range []string{"labels", "annotations", "finalizers"} {
-		if v := template.Map("metadata").Field(key); v != nil {
-			metadata[key] = values.Native(v)
-		}
-	}
-	spec := map[string]any{}
-	if given := template.Map("spec"); given != nil {
-		maps.Copy(spec, given.Value().(map[string]any))
-	}
-	if claims, ok := of.Map("spec").Field("volumeClaimTemplates").(*values.List); ok {
-		spec["volumes"] = withClaims(spec["volumes"], claims, name)
-	}
-	return map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-}
-
-// withClaims adds a StatefulSet's claims, each of which replaces a volume of its name.
-func withClaims(volumes any, claims *values.List, set string) []any {
-	rest, _ := volumes.([]any)
-	var claimed []any
-	for _, claim := range claims.Items() {
-		object, _ := claim.(*values.Map)
-		name, _ := object.Map("metadata").Text("name")
-		claimed = append(claimed, map[string]any{"name": name, "persistentVolumeClaim": map[string]any{"claimName": name + "-" + set + "-0"}})
-		rest = slices.DeleteFunc(slices.Clone(rest), func(v any) bool {
-			volume, _ := v.(map[string]any)
-			return volume["name"] == name
-		})
-	}
-	return append(claimed, rest...)
-}
-
-// creation is the request by which a user would create an unstructured object.
-func creation(object map[string]any, resource schema.GroupVersionResource, user map[string]any) (*Request, error) {
-	metadata, _ := object["metadata"].(map[string]any)
-	kind, namespace := kindOf(object), metadata["namespace"]
-	if kind == namespaceKind {
-		namespace = metadata["name"]
-	}
-	body, err := json.Marshal(map[string]any{"apiVersion": reviewV1, "kind": "AdmissionReview", "request": map[string]any{
-		"uid": "-", "operation": admissionv1.Create, "name": metadata["name"], "namespace": namespace, "userInfo": user, "object": object,
-		"kind":     map[string]any{"group": kind.Group, "version": kind.Version, "kind": kind.Kind},
-		"resource": map[string]any{"group": resource.Group, "version": resource.Version, "resource": resource.Resource},
-		"options":  map[string]any{"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions"},
-	}})
-	if err != nil {
-		return nil, err
-	}
-	return Decode(body)
+func (t *podTemplate) request(pod map[string]any) *Request {
+	request := creation(pod, podResource, map[string]any{
+		"username": controllerPrefix + t.workload.PodOwner().Controller,
+		"groups":   []any{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
+	})
+	request.fromLookalike = t.lookalike
+	return request
 }

@@ -11,6 +11,8 @@ import (
 
 const onPods = `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}, `
 
+const limitRange = "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: default}, spec: {limits: [{type: Container, default: {memory: 64Mi}}]}}\n"
+
 func judging(name, expression string) string {
 	return annotated(policies.PodTemplatesAnnotation, denying(name, onPods+checking(expression)))
 }
@@ -62,13 +64,32 @@ func TestThePodIsWhatTheControllerWouldSend(t *testing.T) {
 		"scaled":  {noHost, workload("apps", "Deployment", "hostPID: true", "hostPID: true"), true},
 		"deleted": {noHost, workload("apps", "Deployment") + ", operation: DELETE, oldObject: {spec: {template: {spec: {hostPID: true}}}}", true},
 		"edited":  {noHost, workload("apps", "Deployment", "hostPID: true, hostname: a", "hostPID: true"), false},
-		"edited, with an existing violation allowed": {strings.Replace(noHost, "annotations: {", "annotations: {"+policies.AllowExistingViolationsAnnotation+": 'true', ", 1),
-			workload("apps", "Deployment", "hostPID: true, hostname: a", "hostPID: true"), true},
-		"newly broken, all the same": {strings.Replace(noHost, "annotations: {", "annotations: {"+policies.AllowExistingViolationsAnnotation+": 'true', ", 1),
-			workload("apps", "Deployment", "hostPID: true", ""), false},
+		// Its Pods are new, and so would be refused.
+		"edited, though existing violations are allowed": {strings.Replace(noHost, "annotations: {", "annotations: {"+policies.AllowExistingViolationsAnnotation+": 'true', ", 1),
+			workload("apps", "Deployment", "hostPID: true, hostname: a", "hostPID: true"), false},
+		"with the limits of its namespace": {judging("p", "has(object.spec.containers[0].resources.limits)") + limitRange,
+			workload("apps", "Deployment", "containers: [{name: app}]"), true},
+		"and not those of another": {judging("p", "has(object.spec.containers[0].resources.limits)") + strings.Replace(limitRange, "namespace: default", "namespace: other", 1),
+			workload("apps", "Deployment", "containers: [{name: app}]"), false},
+		"on a server without the usual plugins": {judging("p", "!has(object.spec.tolerations)"), workload("apps", "Deployment", ""), true},
 	} {
 		if got := decide(t, newEngine(c.policies).Validate, engine.AsSent, review(c.request)); got.Allowed != c.allowed {
 			t.Errorf("%s: allowed is %v: %s", name, got.Allowed, got.Message())
+		}
+	}
+}
+
+func TestAskingForPodsThatWillBeRefusedIsWarnedOf(t *testing.T) {
+	e := newEngine(judging("p", "!has(object.spec.hostPID)"))
+	scaledDown := workload("apps", "Deployment", "hostPID: true", "hostPID: true")
+	for request, warnings := range map[string]int{
+		scaledDown: 0,
+		strings.Replace(scaledDown, "replicas: 0", "replicas: 2", 1):                             1,
+		strings.Replace(scaledDown, "replicas: 1", "paused: true", 1):                            1,
+		strings.Replace(workload("apps", "Deployment", "", ""), "replicas: 0", "replicas: 2", 1): 0,
+	} {
+		if got := decide(t, e.Validate, engine.AsSent, review(request)); !got.Allowed || len(got.Warnings) != warnings {
+			t.Errorf("%s: allowed is %v, with %q", request, got.Allowed, got.Warnings)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
 	p := b.policy
 	c, err := r.start(b, params)
 	if c.problem != "" {
-		r.errored(b, 0, c.problem)
+		return r.broken(b, c.problem)
 	}
 	if !c.hold() {
 		return err
@@ -37,14 +37,12 @@ func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
 		return err
 	}
 	if outcome.Finished == 0 {
-		r.errored(b, 0, cel.OutOfBudget)
-		return nil
+		return r.broken(b, cel.OutOfBudget)
 	}
 	r.traceValidations(p, outcome)
-	if r.judge(b, outcome); len(r.failures) > earlier {
-		if err := r.allowExisting(b, r.failures[earlier:]); err != nil {
-			return err
-		}
+	r.judge(b, outcome)
+	if err := r.allowExisting(b, r.failures[earlier:]); err != nil {
+		return err
 	}
 	if p.annotations == nil {
 		return nil
@@ -93,6 +91,14 @@ func message(v *policies.Validation, computed ref.Val) string {
 	return "failed expression: " + strings.TrimSpace(v.Expression.Source)
 }
 
+// broken reports an error that keeps all of a policy's validations from giving an answer.
+func (r *evaluation) broken(b *plannedBinding, message string) error {
+	r.errored(b, 0, message)
+	last := r.failures[len(r.failures)-1:]
+	last[0].ofWholePolicy = true
+	return r.allowExisting(b, last)
+}
+
 // errored is a failure like any other under failurePolicy Fail. Under Ignore it is only noted.
 func (r *evaluation) errored(b *plannedBinding, index int, message string) {
 	if b.policy.failsClosed() {
@@ -104,7 +110,7 @@ func (r *evaluation) errored(b *plannedBinding, index int, message string) {
 
 // act gives a failure the binding's actions.
 func (r *evaluation) act(b *plannedBinding, f Failure) {
-	f.Binding, f.binding, f.params = b.Name, b.Binding, r.params
+	f.Binding, f.binding, f.params = b.Name, b, r.params
 	f.Deny = slices.Contains(b.Actions, admissionregistrationv1.Deny)
 	f.Warn = slices.Contains(b.Actions, admissionregistrationv1.Warn)
 	f.Audit = slices.Contains(b.Actions, admissionregistrationv1.Audit)

@@ -17,6 +17,7 @@ type World struct {
 	Params     Params
 	Kinds      Kinds
 	Versions   Versions
+	Objects    Objects
 	// Authorizer is nil when there is no cluster to ask. A policy that asks then leaves the answer Unknown.
 	Authorizer authorizer.UnconditionalAuthorizer
 
@@ -29,6 +30,8 @@ type Settings struct {
 	Observe bool
 	// NoProvenance leaves out the annotation celgate.dev/patches, and its audit record.
 	NoProvenance bool
+	// OwnNamespace is the one that celgate runs in, if any. No policy applies there.
+	OwnNamespace string
 }
 
 // Namespaces finds a namespace. It is asked at most once per request, and only when a policy needs it.
@@ -40,6 +43,12 @@ type Namespaces interface {
 // It is asked on every request, so it must not block.
 type Params interface {
 	Params(kind admissionregistrationv1.ParamKind) (*ParamSet, error)
+}
+
+// Objects lists the stored, unstructured objects of one of kinds.PluginInputs, from which kube-apiserver fills in a Pod.
+// The namespace is empty for a cluster-scoped kind. Objects that cannot be read are left out.
+type Objects interface {
+	Objects(ctx context.Context, kind schema.GroupVersionKind, namespace string) []map[string]any
 }
 
 // Kinds finds what is needed to mutate a kind. It returns nil for a kind that it does not know.

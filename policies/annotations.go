@@ -3,6 +3,9 @@ package policies
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -16,6 +19,9 @@ const (
 	PodTemplatesAnnotation            = "celgate.dev/pod-templates"
 	AllowExistingViolationsAnnotation = "celgate.dev/allow-existing-violations"
 )
+
+// DefaultParamsAnnotation, on a binding, holds the JSON of the params to use while paramRef finds none.
+const DefaultParamsAnnotation = "celgate.dev/default-params"
 
 // Observe reports whether the policy only notes what it would deny or patch.
 func (p *Policy) Observe() bool { return p.Annotations[ObserveAnnotation] == "true" }
@@ -41,14 +47,29 @@ func (v *validator) ownAnnotations(p *Policy) {
 			v.add(field.NotSupported(path.Key(name), value, []string{"true", "false"}))
 		case name != ObserveAnnotation && p.Phase != Validating:
 			v.add(field.Forbidden(path.Key(name), "only a ValidatingAdmissionPolicy may have it"))
-		case name == PodTemplatesAnnotation && p.Match != nil && !slices.ContainsFunc(p.Match.ResourceRules, matchesPodCreation):
+		case name == PodTemplatesAnnotation && p.Match != nil && !p.MatchesPodCreation():
 			v.add(field.Forbidden(path.Key(name), "no rule of the policy matches the creation of a Pod"))
 		}
 	}
 }
 
-func matchesPodCreation(rule admissionregistrationv1.NamedRuleWithOperations) bool {
+func (v *validator) defaultParams(meta metav1.ObjectMeta, ref *admissionregistrationv1.ParamRef) (params map[string]any) {
+	written, given := meta.Annotations[DefaultParamsAnnotation]
+	switch path := field.NewPath("metadata", "annotations").Key(DefaultParamsAnnotation); {
+	case !given:
+	case ref == nil:
+		v.add(field.Forbidden(path, "the binding has no paramRef"))
+	case utiljson.Unmarshal([]byte(written), &params) != nil || params == nil:
+		v.invalid(path, field.OmitValueType{}, `must be a JSON object, such as {"data": {"limit": "3"}}`)
+	}
+	return params
+}
+
+// MatchesPodCreation reports whether one of the policy's rules does.
+func (p *Policy) MatchesPodCreation() bool {
 	pods := corev1.SchemeGroupVersion.WithResource("pods")
 	creation := admission.NewAttributesRecord(nil, nil, corev1.SchemeGroupVersion.WithKind("Pod"), "some", "", pods, "", admission.Create, nil, false, nil)
-	return (&rules.Matcher{Rule: rule.RuleWithOperations, Attr: creation}).Matches()
+	return slices.ContainsFunc(p.Match.ResourceRules, func(rule admissionregistrationv1.NamedRuleWithOperations) bool {
+		return (&rules.Matcher{Rule: rule.RuleWithOperations, Attr: creation}).Matches()
+	})
 }

@@ -94,4 +94,6 @@ type Binding struct {
 	Match      *admissionregistrationv1.MatchResources // nil when the binding narrows nothing
 	ParamRef   *admissionregistrationv1.ParamRef
 	Actions    []admissionregistrationv1.ValidationAction // only when validating
+	// DefaultParams is the unstructured object that stands in when ParamRef finds none. It is nil unless the binding gives one.
+	DefaultParams map[string]any
 }

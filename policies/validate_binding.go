@@ -38,6 +38,7 @@ func (v *validator) binding(meta metav1.ObjectMeta, binding *Binding) {
 	if binding.ParamRef != nil {
 		v.paramRef(specPath.Child("paramRef"), binding.ParamRef)
 	}
+	binding.DefaultParams = v.defaultParams(meta, binding.ParamRef)
 	v.match(specPath.Child("matchResources"), binding.Match, binding.Phase)
 }
 

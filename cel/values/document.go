@@ -55,6 +55,7 @@ func (d *Document) ParseWhole(text []byte) (*fastjson.Value, error) {
 }
 
 // Value wraps parsed JSON (a *fastjson.Value) or unstructured content, which must not change afterwards.
+// A CEL value stays as it is.
 func (d *Document) Value(source any) ref.Val {
 	switch source := source.(type) {
 	case *fastjson.Value:

@@ -52,6 +52,7 @@ func (p *process) startOnCluster(ctx context.Context, port int) error {
 	}
 
 	generator := generate.Options{Clients: clients, Namespace: p.registration.Namespace, OwnSecret: p.secretName(), Served: p.holder, Log: p.log}
+	p.settings.OwnNamespace = p.registration.Namespace
 	p.cluster = &reload.Cluster{
 		Leader: &leader.Leader{
 			Clients: clients, Options: p.registration, Secret: secret, Tasks: []leader.Task{generator.Task}, Log: p.log,

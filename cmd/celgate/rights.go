@@ -38,6 +38,10 @@ func (o options) rights(secret *certificate.Secret) (all []cluster.Right) {
 	add(home, "", "events", "", "create patch")
 	add(home, "coordination.k8s.io", "leases", "", "get list watch create update delete")
 	add("", "", "namespaces", "", "get list watch")
+	add("", "", "limitranges", "", "list watch")
+	add("", "", "serviceaccounts", "", "list watch")
+	add("", "scheduling.k8s.io", "priorityclasses", "", "list watch")
+	add("", "node.k8s.io", "runtimeclasses", "", "list watch")
 	add("", "apiextensions.k8s.io", "customresourcedefinitions", "", "get list watch")
 	for _, resource := range []string{"validatingwebhookconfigurations", "mutatingwebhookconfigurations"} {
 		add("", "admissionregistration.k8s.io", resource, "", "create")

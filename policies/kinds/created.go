@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	admissionregistrationv1beta1 "k8s.io/api/admissionregistration/v1beta1"
@@ -24,6 +25,21 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 )
+
+// What a server would draw at random is fixed, so that every run gives the same answer.
+const (
+	MadeUpUID       = "00000000-0000-4000-8000-000000000000"
+	GeneratedSuffix = "xxxxx"
+)
+
+// Identified gives a new object a uid, a time of creation, and a name if it has only a generateName.
+func Identified(o map[string]any, created time.Time) map[string]any {
+	const longestPrefix = 63 - len(GeneratedSuffix)
+	if prefix := text(o, "metadata.generateName"); prefix != "" {
+		o = fill(o, "metadata.name", prefix[:min(len(prefix), longestPrefix)]+GeneratedSuffix)
+	}
+	return setKeys(o, "metadata", object{"uid": MadeUpUID, "creationTimestamp": created.UTC().Format(time.RFC3339)})
+}
 
 // creations holds what each kind's registry does to a new object.
 var creations = sync.OnceValue(func() map[reflect.Type][]rule {
@@ -126,21 +142,6 @@ func claimDataSources(claim object) object {
 		return set(claim, "spec.dataSourceRef", source)
 	}
 	return remove(claim, "spec.dataSource")
-}
-
-// serviceAddressing is the part of address allocation that is the same in every cluster.
-func serviceAddressing(service object) object {
-	if text(service, "spec.type") == "ExternalName" {
-		return service
-	}
-	address := text(service, "spec.clusterIP")
-	if address != "" {
-		service = fill(service, "spec.clusterIPs", []any{address})
-	}
-	if address == corev1.ClusterIPNone && !has(service, "spec.selector") {
-		return fill(service, "spec.ipFamilyPolicy", "RequireDualStack")
-	}
-	return fill(service, "spec.ipFamilyPolicy", "SingleStack")
 }
 
 func secretNamesOnly(account object) object {

@@ -100,9 +100,22 @@ func (k *Kind) Decode(manifest map[string]any) (object map[string]any, unknownFi
 	return object, unknownFields, nil
 }
 
+// Converted does to a mutated object what kube-apiserver does once the mutations are over: it converts it to its
+// internal version, which moves a Secret's stringData to its data and makes aliases such as serviceAccount agree.
+func (k *Kind) Converted(mutated map[string]any) map[string]any {
+	if k.Custom() {
+		return mutated
+	}
+	w := walker{root: k.shape(), before: mutated, converts: true}
+	if converted := w.record(w.root, nil, mutated); !w.mistyped {
+		return converted
+	}
+	return mutated
+}
+
 // Created adds to a normal object what kube-apiserver sets between mutating and validating admission of a CREATE.
-// Set metadata.uid and a generated name first. It leaves out what does not follow from the object:
-// times, a Service's allocated addresses, families and ports, and a CertificateSigningRequest's user.
+// The object must be Identified. It leaves out what does not follow from the object:
+// what is Allocated to a Service, and a CertificateSigningRequest's user.
 func (k *Kind) Created(object map[string]any) map[string]any {
 	if k.Custom() {
 		return k.definition.created(object)

@@ -72,6 +72,30 @@ func setKey(o object, key string, value any) object {
 	return edited
 }
 
+// setKeys puts entries into the map at a path.
+func setKeys(o object, path string, entries object) object {
+	edited := mapEdit{entries: child(o, path)}
+	for key, value := range entries {
+		edited.set(key, value)
+	}
+	return set(o, path, edited.entries)
+}
+
+// appendTo adds an item to the end of the list at a path.
+func appendTo(o object, path string, item any) object {
+	return set(o, path, append(slices.Clip(list(o, path)), item))
+}
+
+// named finds the item of a list that has a name, or returns nil.
+func named(items []object, name string) object {
+	for _, item := range items {
+		if NameOf(item) == name {
+			return item
+		}
+	}
+	return nil
+}
+
 // fill sets a path that has no value.
 func fill(o object, path string, value any) object {
 	if has(o, path) || value == nil {

@@ -10,6 +10,11 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
+// changesMoreThanFinalizers weakens no policy, whatever it reads or selects by: it compares all else that an update can change.
+const changesMoreThanFinalizers = "request.operation != 'UPDATE' || size(object) != size(oldObject) || " +
+	"object.exists(k, k != 'metadata' && object[?k] != oldObject[?k]) || " +
+	"['labels', 'annotations', 'ownerReferences'].exists(k, object.metadata[?k] != oldObject.metadata[?k])"
+
 // blocksFinalizers finds a policy that denies every update of an object that already breaks it.
 // Removing a finalizer is an update, so such an object can never finish being deleted.
 func blocksFinalizers(g *group) []advice {
@@ -25,8 +30,7 @@ func blocksFinalizers(g *group) []advice {
 		j := max(slices.Index(rules[i].Operations, admissionregistrationv1.Update), 0)
 		return []advice{adviceAt(wholeField(fmt.Sprintf("spec.matchConstraints.resourceRules[%d].operations[%d]", i, j)),
 			"an object that already breaks this policy cannot have a finalizer removed, so its deletion hangs; "+
-				"add the annotation %s: \"true\", or skip updates that leave what it judges alone, as with the matchCondition oldObject == null || object.spec != oldObject.spec",
-			policies.AllowExistingViolationsAnnotation)}
+				"skip the updates that change nothing else with the matchCondition %s", changesMoreThanFinalizers)}
 	}
 	return nil
 }

@@ -47,6 +47,7 @@ const (
 	Rejected          = "Rejected"
 	NameTaken         = "NameTaken"
 	ParamsUnavailable = "ParamsUnavailable"
+	UnknownPolicy     = "UnknownPolicy"
 )
 
 // State is how far a ConfigMap's content has come.

@@ -32,6 +32,7 @@ type Mirror struct {
 	schemas    *schemas
 	authorizer authorizer.UnconditionalAuthorizer
 	params     paramWatches
+	plugins    *pluginInputs
 
 	latest atomic.Pointer[[]PolicyMap]
 	// inEffect is nil until the first Commit.
@@ -57,6 +58,7 @@ func Watch(ctx context.Context, clients Clients, namespace string, log *zap.Logg
 		discovery:  discovery,
 		schemas:    watchSchemas(ctx, clients.Dynamic, clients.Metadata, discovery),
 		authorizer: reviews,
+		plugins:    newPluginInputs(ctx, clients.Dynamic),
 		params: paramWatches{
 			start: func(s scope, store *paramStore) *paramWatch {
 				return watchParams(ctx, clients.Dynamic, s, store, changed)
@@ -82,6 +84,9 @@ func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
+	if judgesTemplates(wanted) {
+		m.plugins.start()
+	}
 	wantedScopes := scopesOf(wanted, served)
 	slow := m.awaitParams(ctx, wantedScopes)
 	if err := ctx.Err(); err != nil {
@@ -93,9 +98,9 @@ func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
 	set, params, faults := m.params.resolve(merged, served)
 	snapshot := Snapshot{
 		Set:          set,
-		World:        engine.World{Namespaces: m.namespaces, Params: params, Kinds: m.schemas, Versions: served, Authorizer: m.authorizer},
+		World:        engine.World{Namespaces: m.namespaces, Params: params, Kinds: m.schemas, Versions: served, Objects: m.plugins, Authorizer: m.authorizer},
 		Hash:         hashOf(live),
-		ConfigMaps:   withProblems(live, conflicts, faults),
+		ConfigMaps:   withProblems(live, conflicts, faults, policyNamesOf(wanted)),
 		Copies:       copies,
 		Families:     served.withSeveralNames(),
 		BrokenParams: map[v1.ParamKind]bool{},

@@ -10,7 +10,7 @@ import (
 )
 
 // Preview warns of what would go wrong if a ConfigMap with these policies were stored: names that others use,
-// and params that cannot be read. Any goroutine may call it.
+// exceptions from policies that do not exist, and params that cannot be read. Any goroutine may call it.
 func (m *Mirror) Preview(ctx context.Context, cm *corev1.ConfigMap, own policies.Set) (warnings []string) {
 	candidate := PolicyMap{ConfigMap: cm, Live: &Version{set: own}}
 	all := slices.DeleteFunc(slices.Clone(*m.latest.Load()), func(other PolicyMap) bool { return other.ConfigMap.Name == cm.Name })
@@ -22,6 +22,8 @@ func (m *Mirror) Preview(ctx context.Context, cm *corev1.ConfigMap, own policies
 			warnings = append(warnings, c.String())
 		}
 	}
+
+	warnings = append(warnings, unknownPolicies(own.Exceptions, policyNamesOf(set))...)
 
 	served := m.discovery.current.Load()
 	bound, scopes, mentioned := paramRefsOf(set), scopesOf(set, served), candidate.Live.policyNames()

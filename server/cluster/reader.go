@@ -56,8 +56,8 @@ func ReadPolicies(ctx context.Context, clients Clients, namespace string, log *z
 }
 
 // ReadWorld is for one run of a command: unlike a Mirror it watches nothing, and fails where that would wait.
-// Params among local take the place of the cluster's own of the same name.
-func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []policies.Object) (engine.World, error) {
+// Params among local take the place of the cluster's own of the same name. It logs what it has to do without.
+func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []policies.Object, log *zap.Logger) (engine.World, error) {
 	reviews, err := newAuthorizer(clients.Authorization)
 	if err != nil {
 		return engine.World{}, err
@@ -93,7 +93,14 @@ func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []p
 			params.listed[kind].Put(param)
 		}
 	}
+	var warned sync.Map
+	unlisted := func(resource string, err error) {
+		if _, again := warned.LoadOrStore(resource, true); !again {
+			log.Warn(fmt.Sprintf("Pods are judged without what their %s would add: %v", resource, err))
+		}
+	}
 	return engine.World{
+		Objects:    &fetchedObjects{client: clients.Dynamic, failed: unlisted},
 		Namespaces: &fetchedNamespaces{client: clients.Dynamic.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))},
 		Params:     params,
 		Kinds:      definitions,

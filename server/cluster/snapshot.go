@@ -49,8 +49,28 @@ func hashOf(all []PolicyMap) string {
 	return Hash(parts)
 }
 
+func policyNamesOf(set policies.Set) map[string]bool {
+	names := map[string]bool{}
+	for _, policy := range set.AllPolicies() {
+		names[policy.Name] = true
+	}
+	return names
+}
+
+// unknownPolicies has a line for each name in some exceptions' policyNames that no policy has.
+func unknownPolicies(exceptions []*policies.Exception, known map[string]bool) (lines []string) {
+	for _, e := range exceptions {
+		for _, name := range e.PolicyNames {
+			if !known[name] {
+				lines = append(lines, fmt.Sprintf("exception %s names the policy %q, which no policy ConfigMap holds", e.Name, name))
+			}
+		}
+	}
+	return lines
+}
+
 // withProblems adds conflicts and faults to the ConfigMaps that cause them.
-func withProblems(all []PolicyMap, conflicts []conflict, faults map[*policies.Policy]string) []PolicyMap {
+func withProblems(all []PolicyMap, conflicts []conflict, faults map[*policies.Policy]string, policyNames map[string]bool) []PolicyMap {
 	all = slices.Clone(all)
 	for i, m := range all {
 		problems := slices.Clone(m.Problems)
@@ -60,6 +80,9 @@ func withProblems(all []PolicyMap, conflicts []conflict, faults map[*policies.Po
 			}
 		}
 		if m.Live != nil {
+			for _, line := range unknownPolicies(m.Live.set.Exceptions, policyNames) {
+				problems = append(problems, Problem{UnknownPolicy, line})
+			}
 			for _, policy := range m.Live.set.Policies {
 				if fault, found := faults[policy]; found {
 					problems = append(problems, Problem{ParamsUnavailable, fault})

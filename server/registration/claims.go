@@ -60,16 +60,32 @@ func collectClaims(phase policies.Phase, needs []Need) phaseClaims {
 type routeClaims map[route][]claim
 
 func claimsOf(phase policies.Phase, demand Demand) routeClaims {
-	bindings := map[string][]*policies.Binding{}
+	type phasedName struct {
+		phase policies.Phase
+		name  string
+	}
+	bindings, exceptions := map[phasedName][]*policies.Binding{}, map[string][]*policies.Exception{}
 	for _, binding := range demand.Set.Bindings {
-		if binding.Phase == phase {
-			bindings[binding.PolicyName] = append(bindings[binding.PolicyName], binding)
+		name := phasedName{binding.Phase, binding.PolicyName}
+		bindings[name] = append(bindings[name], binding)
+	}
+	for _, exception := range demand.Set.Exceptions {
+		for _, name := range exception.PolicyNames {
+			exceptions[name] = append(exceptions[name], exception)
 		}
 	}
 	all := routeClaims{}
 	for _, policy := range demand.Set.Policies {
+		var routes []route
+		var workloads targetSet
 		if policy.Phase == phase {
-			all.addPolicy(policy, bindings[policy.Name], demand)
+			routes = routesOf(policy, demand.Families)
+		}
+		if phase == policies.Validating { // workloads are only validated, whatever the policy on their Pods does
+			workloads = wholeTargets(append(engine.WorkloadRules(policy), engine.LookalikeRules(policy, exceptions[policy.Name])...))
+		}
+		if len(routes)+len(workloads) > 0 {
+			all.addPolicy(policy, bindings[phasedName{policy.Phase, policy.Name}], routes, workloads, demand)
 		}
 	}
 	return all
@@ -87,8 +103,7 @@ func combine(all []claim) (combined claim) {
 	return combined
 }
 
-func (p routeClaims) addPolicy(policy *policies.Policy, bindings []*policies.Binding, demand Demand) {
-	routes := routesOf(policy, demand.Families)
+func (p routeClaims) addPolicy(policy *policies.Policy, bindings []*policies.Binding, routes []route, workloads targetSet, demand Demand) {
 	for _, binding := range bindings {
 		match := binding.Match
 		// A policy's configuration error is raised before any binding is matched.
@@ -103,8 +118,8 @@ func (p routeClaims) addPolicy(policy *policies.Policy, bindings []*policies.Bin
 		bound, excluded := boundTargets(match, demand.Families), wholeTargets(match.ExcludeResourceRules)
 		if len(bound.intersect(podCreation)) > 0 && !excluded.covers(podCreation) {
 			// The binding is matched against the Pod that a workload would create, not against the workload.
-			for t := range wholeTargets(engine.WorkloadRules(policy)) {
-				p[route{sent: t}] = append(p[route{sent: t}], c)
+			for t := range workloads {
+				p[route{sent: t}] = append(p[route{sent: t}], claim{namespaces: c.namespaces, failsClosed: c.failsClosed})
 			}
 		}
 		for _, r := range routes {

@@ -10,6 +10,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/server"
 )
@@ -46,13 +48,13 @@ func TestFilesKeepTheLastGoodSet(t *testing.T) {
 
 	for _, text := range []string{broken, ""} {
 		write("a.yaml", text)
-		if Files(t.Context(), []string{folder}, engine.Settings{}, live, nil, zap.New(core)) == nil || live.Ready() {
+		if Files(t.Context(), []string{folder}, engine.Settings{}, live, prometheus.NewRegistry(), zap.New(core)) == nil || live.Ready() {
 			t.Fatalf("started on %q", text)
 		}
 	}
 
 	write("a.yaml", string(example))
-	if err := Files(t.Context(), []string{folder}, engine.Settings{}, live, nil, zap.New(core)); err != nil || !live.Ready() {
+	if err := Files(t.Context(), []string{folder}, engine.Settings{}, live, prometheus.NewRegistry(), zap.New(core)); err != nil || !live.Ready() {
 		t.Fatal("did not start:", err)
 	}
 	logs.TakeAll()

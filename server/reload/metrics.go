@@ -1,6 +1,8 @@
 package reload
 
 import (
+	"sync/atomic"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
@@ -14,17 +16,39 @@ type journal struct {
 	log                 *zap.Logger
 	successes, failures prometheus.Counter
 	policies            prometheus.Gauge
+	expiries            *expiries
+}
+
+// expiries shows when each exception in effect ends. It reads the set as a whole, so no scrape sees half of a reload.
+type expiries struct {
+	exceptions atomic.Pointer[[]*policies.Exception]
+}
+
+var expiryMetric = prometheus.NewDesc("celgate_exception_expiry_timestamp_seconds", "When an exception in effect ends, or ended.", []string{"exception"}, nil)
+
+func (*expiries) Describe(to chan<- *prometheus.Desc) { to <- expiryMetric }
+
+func (x *expiries) Collect(to chan<- prometheus.Metric) {
+	for _, e := range *x.exceptions.Load() {
+		if !e.Expires.IsZero() {
+			to <- prometheus.MustNewConstMetric(expiryMetric, prometheus.GaugeValue, float64(e.Expires.Unix()), e.Name)
+		}
+	}
 }
 
 func newJournal(registry prometheus.Registerer, log *zap.Logger) journal {
 	factory := promauto.With(registry)
 	reloads := factory.NewCounterVec(prometheus.CounterOpts{Name: "celgate_reloads_total", Help: "Attempts to put policies into effect."}, []string{"result"})
 	inEffect := factory.NewGauge(prometheus.GaugeOpts{Name: "celgate_policies", Help: "Policies in effect."})
-	return journal{log, reloads.WithLabelValues("success"), reloads.WithLabelValues("error"), inEffect}
+	j := journal{log, reloads.WithLabelValues("success"), reloads.WithLabelValues("error"), inEffect, &expiries{}}
+	j.expiries.exceptions.Store(new([]*policies.Exception))
+	registry.MustRegister(j.expiries)
+	return j
 }
 
 func (j journal) loaded(set policies.Set) {
 	j.successes.Inc()
+	j.expiries.exceptions.Store(&set.Exceptions)
 	j.policies.Set(float64(len(set.Policies)))
 	j.log.Info("policies in effect", zap.Int("policies", len(set.Policies)), zap.Int("bindings", len(set.Bindings)))
 }

@@ -3,6 +3,7 @@ package celcheck_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,6 +33,7 @@ objects checked: 6
 	wantRequests := map[string]int{
 		"list configmaps": 3, "get namespaces": 2, "get customresourcedefinitions": 1, "list widgets": 1, "list pods": 1,
 		"list replicationcontrollers": 1, "list daemonsets": 1, "list deployments": 1, "list replicasets": 1, "list statefulsets": 1, "list cronjobs": 1, "list jobs": 1,
+		"list limitranges": 1, "list priorityclasses": 1, "list runtimeclasses": 1, "list serviceaccounts": 1,
 	}
 	if diff := cmp.Diff(wantRequests, got.requests); diff != "" {
 		t.Error(diff)
@@ -160,4 +162,12 @@ func TestBundleCanBePruned(t *testing.T) {
 	kept := policy("kept", "", "v1", "pods", "true")
 	apply(kept + policy("removed", "", "v1", "pods", "true"))
 	contains(t, apply(kept), "configmap/validating-kept unchanged", "configmap/validating-removed pruned")
+}
+
+func TestEvalKnowsThatCelgatesOwnNamespaceIsExempt(t *testing.T) {
+	policies := filepath.Join(t.TempDir(), "policies.yaml")
+	must(0, os.WriteFile(policies, []byte(policy("never", "", "v1", "configmaps", "false")), 0o600))
+	for namespace, code := range map[string]int{"celgate-system": 0, "default": 1} {
+		celcheck(t, code, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", "eval", "--cluster", "-p", policies, "-n", namespace, "-")
+	}
 }

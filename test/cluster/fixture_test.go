@@ -48,6 +48,7 @@ kind: ClusterRole
 metadata: {name: celgate}
 rules:
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+- {apiGroups: ["", scheduling.k8s.io, node.k8s.io], resources: [limitranges, serviceaccounts, priorityclasses, runtimeclasses], verbs: [list, watch]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [celgate], verbs: [get]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [create]}

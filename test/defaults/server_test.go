@@ -25,6 +25,12 @@ func TestAgainstTheServer(t *testing.T) {
 			testManifest(t, w, kindOf(t, kinds.Builtin(), manifest), manifest)
 		}
 	})
+	t.Run("updates", func(t *testing.T) {
+		for _, manifest := range manifests(t, "builtin/*.yaml") {
+			testUpdates(t, w, kindOf(t, kinds.Builtin(), manifest), manifest)
+		}
+	})
+	t.Run("services", func(t *testing.T) { testServices(t, w) })
 	t.Run("custom", func(t *testing.T) {
 		crd := manifests(t, "custom/definition.yaml")[0]
 		registry, err := kinds.Builtin().With(crd.Object)
@@ -37,6 +43,7 @@ func TestAgainstTheServer(t *testing.T) {
 		for _, manifest := range manifests(t, "custom/objects.yaml") {
 			w.await(t, kindOf(t, registry, manifest), manifest)
 			testManifest(t, w, kindOf(t, registry, manifest), manifest)
+			testUpdates(t, w, kindOf(t, registry, manifest), manifest)
 		}
 	})
 }
@@ -173,6 +180,7 @@ func compare(t *testing.T, stage string, server, ours object, ignored ...string)
 	}
 	if spec, _ := server["spec"].(object); ours["kind"] == "ResourceSlice" && spec["devices"] == nil {
 		delete(spec, "devices")
+		delete(ours["spec"].(object), "devices")
 	}
 	if diff := cmp.Diff(server, ours, fromTheClock); diff != "" {
 		t.Errorf("%s (-server +ours):\n%s", stage, diff)

@@ -76,7 +76,7 @@ func (w *witness) register(t *testing.T, url string, caBundle []byte) {
 	t.Helper()
 	meta, all := metav1.ObjectMeta{Name: "witness"}, []string{"*"}
 	rules := []admissionregistrationv1.RuleWithOperations{{
-		Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
+		Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
 		Rule:       admissionregistrationv1.Rule{APIGroups: all, APIVersions: all, Resources: all},
 	}}
 	configurations := w.client.AdmissionregistrationV1()
@@ -139,7 +139,10 @@ func (w *witness) resource(kind *kinds.Kind) dynamic.ResourceInterface {
 }
 
 func (w *witness) dryRun(ctx context.Context, kind *kinds.Kind, manifest *unstructured.Unstructured) testimony {
-	answer, err := w.resource(kind).Create(ctx, manifest, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return w.testify(w.resource(kind).Create(ctx, manifest, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))
+}
+
+func (w *witness) testify(answer *unstructured.Unstructured, err error) testimony {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	seen := w.seen

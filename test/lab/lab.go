@@ -1,5 +1,5 @@
 // Package lab runs a real etcd and kube-apiserver on loopback, for tests and for trying celgate by hand.
-// There is no controller manager, scheduler or kubelet: objects are admitted and stored, and nothing acts on them.
+// There is no scheduler or kubelet, and a controller manager only when a test asks for one.
 package lab
 
 import (
@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -24,6 +25,9 @@ const startTimeout = 3 * time.Minute
 type Options struct {
 	// APIServerFlags come after the lab's own flags.
 	APIServerFlags []string
+	// Controllers are those of kube-controller-manager to run, each under its own service account as in a real cluster.
+	// With any, all of kube-apiserver's default admission plugins are on.
+	Controllers []string
 }
 
 // Cluster is a running control plane with RBAC and MutatingAdmissionPolicy on.
@@ -41,6 +45,7 @@ type Cluster struct {
 	assets          string
 	apiServerFlags  []string
 	etcd, apiServer *process
+	controllers     *process
 }
 
 // Start returns a cluster that is ready for requests. ctx bounds only the start; the cluster runs until Stop.
@@ -69,6 +74,7 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 
 // Stop ends the processes and removes Folder.
 func (c *Cluster) Stop() {
+	c.controllers.kill()
 	c.apiServer.kill()
 	c.etcd.kill()
 	_ = os.RemoveAll(c.Folder) // A leftover temporary folder harms nothing.
@@ -109,11 +115,23 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 		"--service-account-issuer=https://127.0.0.1",
 		"--authorization-mode=RBAC",
 		"--allow-privileged",
-		"--disable-admission-plugins=" + pluginsOff,
 		"--feature-gates=MutatingAdmissionPolicy=true",
 		"--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 	}, options.APIServerFlags...)
-	return c.startAPIServer(ctx)
+	if options.Controllers == nil {
+		c.apiServerFlags = append(c.apiServerFlags, "--disable-admission-plugins="+pluginsOff)
+	}
+	if err := c.startAPIServer(ctx); err != nil || options.Controllers == nil {
+		return err
+	}
+	c.controllers, err = startProcess(c.Folder, filepath.Join(c.assets, "kube-controller-manager"),
+		"--kubeconfig="+c.Kubeconfig,
+		"--controllers=serviceaccount-controller,"+strings.Join(options.Controllers, ","),
+		"--use-service-account-credentials",
+		"--leader-elect=false",
+		"--secure-port=0",
+	)
+	return err
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {

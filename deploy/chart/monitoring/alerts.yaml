@@ -78,6 +78,18 @@ groups:
     annotations:
       summary: A policy's param kind is missing or cannot be listed
       description: Its failurePolicy decides every request. Install the CRD, or add the kind to the chart's paramKinds.
+  - alert: CelgateExceptionExpiring
+    expr: min by (exception) (celgate_exception_expiry_timestamp_seconds) - time() > 0 < 7 * 24 * 3600
+    labels: {severity: info}
+    annotations:
+      summary: The exception {{ $labels.exception }} expires within a week
+      description: Mend what it excuses, or give it more time. Afterwards its workloads cannot create Pods.
+  - alert: CelgateExceptionExpired
+    expr: min by (exception) (celgate_exception_expiry_timestamp_seconds) <= time()
+    labels: {severity: warning}
+    annotations:
+      summary: The exception {{ $labels.exception }} has expired
+      description: It excuses nothing now. Remove it, or give it more time.
   - alert: CelgatePolicyErrors
     expr: sum by (policy, result) (rate(celgate_policy_errors_total[5m])) > 0
     for: 10m

@@ -36,3 +36,4 @@ data:
       policyNames: [banned]
       matchConditions: [{name: by-name, expression: "request.name == 'excused'"}]
       reason: it is a test
+      expires: "2999-01-01T00:00:00Z"

@@ -80,11 +80,14 @@ func (c *Cluster) list(ctx context.Context, r resource, admissions []Admission) 
 	}
 	c.Report.progress.Describe(r.GroupResource().String())
 	return cluster.Each(ctx, c.Clients.Dynamic.Resource(r.GroupVersionResource).Namespace(c.Namespace), cluster.Selection{}, func(object *unstructured.Unstructured) error {
-		if (r.namespaced && object.GetNamespace() == c.Exempt) || (r.GroupResource().String() == "namespaces" && object.GetName() == c.Exempt) {
+		if (r.namespaced && object.GetNamespace() == c.Exempt) || (r.GroupResource().String() == "namespaces" && object.GetName() == c.Exempt) || isHistory(object) {
 			return nil
 		}
 		request := c.Request
 		request.Object, request.Stored = object.Object, true
+		if request.User.Username == simulate.DefaultUser && isKubernetesOwn(object) {
+			request.User = apiServer
+		}
 		findings, result, err := judge(ctx, sides, request)
 		if err == nil && len(sides) == 1 {
 			findings = append(findings, c.missing(ctx, result.Generated(), object)...)

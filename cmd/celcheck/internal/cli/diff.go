@@ -10,6 +10,7 @@ import (
 	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
 	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies"
 )
 
 type diffOptions struct {
@@ -42,15 +43,21 @@ func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit
 	if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
 		return errors.New("only one path can be standard input")
 	}
+	var manifests []policies.Object
 	var before audit.Admission
 	var err error
+	if !o.inCluster && len(paths) > 2 {
+		if manifests, err = inputs.ReadManifests(paths[2:], command.InOrStdin()); err != nil {
+			return err
+		}
+	}
 	switch {
 	case o.inCluster && o.output.name == "sarif":
 		return errors.New("SARIF marks lines of files, and a cluster's objects have none: use json or junit")
 	case o.inCluster && len(paths) == 1:
 		before.Set, before.World, err = o.cluster.Load(command.Context(), nil)
 	case o.inCluster && len(paths) == 2, !o.inCluster && len(paths) > 2:
-		before, err = o.admission(command, paths[0])
+		before, err = o.admission(command, paths[0], manifests)
 		paths = paths[1:]
 	default:
 		return fmt.Errorf("usage: %s", command.UseLine())
@@ -58,7 +65,7 @@ func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit
 	if err != nil {
 		return err
 	}
-	after, err := o.admission(command, paths[0])
+	after, err := o.admission(command, paths[0], manifests)
 	if err != nil {
 		return err
 	}
@@ -66,7 +73,11 @@ func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit
 		return errors.New("nothing to check: neither OLD nor NEW holds a policy")
 	}
 	if !o.inCluster {
-		return o.diffFiles(command, before, after, paths[1:], report)
+		if !command.Flags().Changed("operation") {
+			o.request.Operation = "" // some kinds imply another than CREATE
+		}
+		audit.CompareFiles(command.Context(), before, after, manifests, o.request, report)
+		return nil
 	}
 	stored, err := o.stored(report)
 	if err != nil {
@@ -75,7 +86,7 @@ func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit
 	return stored.Compare(command.Context(), before, after)
 }
 
-func (o *diffOptions) admission(command *cobra.Command, path string) (audit.Admission, error) {
+func (o *diffOptions) admission(command *cobra.Command, path string, manifests []policies.Object) (audit.Admission, error) {
 	files, err := inputs.LoadPolicies([]string{path}, command.InOrStdin())
 	if err != nil {
 		return audit.Admission{}, err
@@ -84,19 +95,7 @@ func (o *diffOptions) admission(command *cobra.Command, path string) (audit.Admi
 	if o.inCluster {
 		a.World, err = o.cluster.World(command.Context(), files.Set, files.Objects)
 	} else {
-		a.World, err = engine.Files(files.Objects)
+		a.World, err = engine.Files(surroundings(files.Objects, manifests, o.request.Namespace))
 	}
 	return a, err
-}
-
-func (o *diffOptions) diffFiles(command *cobra.Command, before, after audit.Admission, paths []string, report *audit.Report) error {
-	objects, err := inputs.ReadManifests(paths, command.InOrStdin())
-	if err != nil {
-		return err
-	}
-	if !command.Flags().Changed("operation") {
-		o.request.Operation = "" // some kinds imply another than CREATE
-	}
-	audit.CompareFiles(command.Context(), before, after, objects, o.request, report)
-	return nil
 }

@@ -100,7 +100,7 @@ func (o *evalOptions) world(ctx context.Context, files evalFiles) (policies.Set,
 	if (len(files.loaded.Policies) == 0 || len(files.loaded.Bindings) == 0) && len(files.loaded.Generators) == 0 {
 		return policies.Set{}, engine.World{}, errors.New("nothing to check: --policies holds no policy with a binding")
 	}
-	world, err := engine.Files(files.surroundings())
+	world, err := engine.Files(surroundings(files.loaded.Objects, files.inputs, o.request.Namespace))
 	return files.loaded.Set, world, err
 }
 

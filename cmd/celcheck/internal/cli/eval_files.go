@@ -6,9 +6,12 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
 	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 const crdKind = "CustomResourceDefinition"
@@ -53,16 +56,23 @@ func (o *evalOptions) readFiles(paths []string, stdin io.Reader) (files evalFile
 	return files, nil
 }
 
-// surroundings are the objects beside the policies, and the Namespaces and CRDs that the inputs themselves would create.
-func (f evalFiles) surroundings() []policies.Object {
-	objects := slices.Clone(f.loaded.Objects)
+// surroundings are the objects beside the policies, and those among the inputs that bear on how the others are admitted:
+// Namespaces, CRDs, and what kube-apiserver fills in a Pod from. namespace is for the inputs that name none.
+func surroundings(besidePolicies, inputs []policies.Object, namespace string) []policies.Object {
+	objects := slices.Clone(besidePolicies)
 	defined := map[simulate.Identity]bool{}
 	for _, object := range objects {
 		defined[simulate.IdentityOf(object.Content, "")] = true
 	}
-	for _, input := range f.inputs {
+	for _, input := range inputs {
 		id := simulate.IdentityOf(input.Content, "")
-		if (id.Kind.String() == "Namespace" || id.Kind.Kind == crdKind) && !defined[id] {
+		fillsPods := slices.ContainsFunc(kinds.PluginInputs, func(k schema.GroupVersionKind) bool { return k.GroupKind() == id.Kind })
+		if fillsPods {
+			id = simulate.IdentityOf(input.Content, namespace)
+			// One that is malformed gets its own answer, and must not stop the run.
+			input.Content, fillsPods = simulate.Placed(input.Content, id.Namespace)
+		}
+		if (id.Kind.String() == "Namespace" || id.Kind.Kind == crdKind || fillsPods) && !defined[id] {
 			defined[id], objects = true, append(objects, input)
 		}
 	}

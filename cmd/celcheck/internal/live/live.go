@@ -83,7 +83,8 @@ func (f *Flags) World(ctx context.Context, set policies.Set, local []policies.Ob
 	if err != nil {
 		return engine.World{}, err
 	}
-	world, err := cluster.ReadWorld(ctx, clients, set, local)
+	world, err := cluster.ReadWorld(ctx, clients, set, local, f.logger())
+	world.Settings.OwnNamespace = f.Namespace
 	return f.noteLookupErrors(world), err
 }
 

@@ -34,6 +34,8 @@ type call struct {
 	fields object // an AdmissionReview's request
 	// kind is nil when the object needs no preparing for validation.
 	kind *kinds.Kind
+	// stored is set when the object came from a server.
+	stored bool
 }
 
 func (c *call) object() object { return child(c.fields, "object") }
@@ -57,10 +59,12 @@ func (s *Simulator) reviewCall(ctx context.Context, review object, result *Resul
 	}
 	result.Operation, result.Kind = text(c.fields, "operation"), text(c.fields, "kind", "kind")
 	result.Namespace, result.Name = text(c.fields, "namespace"), text(c.fields, "name")
-	c.fields["uid"] = cmp.Or(text(c.fields, "uid"), madeUpUID)
-	// A review for a validating webhook has been prepared already, and has a uid to show for it.
+	c.fields["uid"] = cmp.Or(text(c.fields, "uid"), kinds.MadeUpUID)
+	// A CREATE for a validating webhook has been prepared already, and has a uid to show for it.
+	// An UPDATE shows no such sign, but preparing it twice does no harm.
 	var err error
-	if c.object() != nil && !hasUID(c.object()) && result.Operation == opCreate && text(c.fields, "subResource") == "" {
+	unprepared := result.Operation == opCreate && !hasUID(c.object()) || result.Operation == opUpdate && hasUID(child(c.fields, "oldObject"))
+	if c.object() != nil && unprepared && text(c.fields, "subResource") == "" {
 		c.kind, err = s.kinds.Kind(ctx, kindOf(c.object()))
 	}
 	return c, err
@@ -90,7 +94,7 @@ func (s *Simulator) manifestCall(ctx context.Context, request Request, result *R
 	if err != nil {
 		return nil, err
 	}
-	c := &call{fields: target.fields(text(request.Object, "metadata", "name"), result.Namespace)}
+	c := &call{fields: target.fields(text(request.Object, "metadata", "name"), result.Namespace), stored: request.Stored}
 	if target.subresource == "scale" {
 		current, old = scaleOf(current), scaleOf(old)
 	} else if current != nil && kind.Resource != "" && !request.Stored {

@@ -2,78 +2,77 @@ package simulate
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"maps"
-	"reflect"
 	"time"
 
 	"github.com/celgate/celgate/policies/kinds"
 )
 
-// What a server would draw at random is fixed, so that every run gives the same answer.
-const (
-	madeUpUID       = "00000000-0000-4000-8000-000000000000"
-	generatedSuffix = "xxxxx"
-)
+// withLimitRanges gives a new Pod its namespace's default resources. kube-apiserver does so before the mutations, and again after them.
+func (s *Simulator) withLimitRanges(ctx context.Context, c *call, o object) object {
+	if c.kind == nil || c.kind.Resource != "pods" || c.kind.Custom() || c.fields["operation"] != opCreate {
+		return o
+	}
+	return kinds.WithLimitRanges(o, s.objects.Objects(ctx, kinds.LimitRange, text(c.fields, "namespace")))
+}
+
+func (s *Simulator) converted(ctx context.Context, mutated object) object {
+	if kind, _ := s.kinds.Kind(ctx, kindOf(mutated)); kind != nil { // the mutation has met any error already
+		return kind.Converted(mutated)
+	}
+	return mutated
+}
 
 // prepare does to the mutated object what kube-apiserver does before validating admission.
-func (c *call) prepare(mutated object) {
-	switch {
-	case mutated == nil:
-	case c.kind == nil:
-		c.fields["object"] = mutated
-	case c.fields["operation"] == opCreate:
-		c.fields["object"] = created(c.kind, mutated)
-		c.fields["name"] = text(c.object(), "metadata", "name")
-	default:
-		c.fields["object"] = updated(c.kind, mutated, child(c.fields, "oldObject"), text(c.fields, "subResource"))
+func (c *call) prepare(mutated object) error {
+	if mutated == nil {
+		return nil
 	}
+	if c.fields["object"] = mutated; c.kind == nil {
+		return nil
+	}
+	switch namespace, written := text(c.fields, "namespace"), text(mutated, "metadata", "namespace"); {
+	case !c.kind.Namespaced:
+		mutated = maps.Clone(mutated)
+		mutated["metadata"] = without(child(mutated, "metadata"), "namespace")
+	case written != "" && namespace != "" && written != namespace:
+		return errors.New("the namespace of the provided object does not match the namespace sent on the request")
+	default:
+		mutated = placed(mutated, namespace)
+	}
+	if c.fields["operation"] == opUpdate {
+		c.fields["object"] = updated(c.kind, mutated, child(c.fields, "oldObject"), text(c.fields, "subResource"))
+		return nil
+	}
+	c.fields["object"] = c.kind.Allocated(created(c.kind, mutated))
+	c.fields["name"] = cmp.Or(text(c.fields, "name"), text(c.object(), "metadata", "name"))
+	return nil
 }
 
-func created(kind *kinds.Kind, o object) object {
-	metadata := object{"uid": madeUpUID, "creationTimestamp": time.Now().UTC().Format(time.RFC3339)}
-	if prefix := text(o, "metadata", "generateName"); prefix != "" {
-		metadata["name"] = cmp.Or(text(o, "metadata", "name"), prefix+generatedSuffix)
-	}
-	return kind.Created(withMetadata(o, metadata))
-}
+func created(kind *kinds.Kind, o object) object { return kind.Created(kinds.Identified(o, time.Now())) }
 
 // stored is an object some time after its creation: with what the server adds, unless its manifest says otherwise.
 func stored(kind *kinds.Kind, decoded, manifest object) object {
 	if hasUID(decoded) {
 		return decoded
 	}
-	o := withMetadata(created(kind, decoded), pick(child(decoded, "metadata"), "creationTimestamp", "generation"))
+	o := withMetadata(kind.Allocated(created(kind, decoded)), pick(child(decoded, "metadata"), "creationTimestamp", "generation"))
 	if manifest["status"] != nil {
 		maps.Copy(o, pick(decoded, "status"))
 	}
-	return o
+	return kind.Converted(o) // reading it from storage sets its defaults again
 }
 
-// updated keeps from the old object what an update cannot change.
+// updated takes a manifest as `kubectl apply` would send it. What the server wrote into the spec of a Job or Pod then stays.
 func updated(kind *kinds.Kind, o, old object, subresource string) object {
-	next := o
-	if !hasUID(o) {
-		next = created(kind, o)
+	if !hasUID(o) && !kind.Custom() && (kind.Kind == "Job" || kind.Kind == "Pod") {
+		applied := kind.Created(withMetadata(o, pick(child(old, "metadata"), "uid")))
+		maps.Copy(applied, pick(o, "status"))
+		o = applied
 	}
-	next = withMetadata(next, pick(child(old, "metadata"), "uid", "creationTimestamp", "generation", "deletionTimestamp", "deletionGracePeriodSeconds"))
-	switch {
-	case subresource == "status":
-		maps.Copy(next, pick(old, "spec"))
-		maps.Copy(next, pick(o, "status"))
-	case hasStatusSubresource(kind):
-		delete(next, "status")
-		maps.Copy(next, pick(old, "status"))
-	}
-	generation, counted := child(old, "metadata")["generation"].(int64)
-	if counted && !reflect.DeepEqual(without(next, "metadata", "status"), without(old, "metadata", "status")) {
-		next = withMetadata(next, object{"generation": generation + 1})
-	}
-	return next
-}
-
-// hasStatusSubresource is true for a custom kind whose creation drops the status.
-func hasStatusSubresource(kind *kinds.Kind) bool {
-	return !kind.Custom() || kind.Created(object{"metadata": object{}, "status": object{}})["status"] == nil
+	return kind.Allocated(kind.Updated(old, o, subresource))
 }
 
 // hasUID tells an object that a server has prepared from one that a person wrote.

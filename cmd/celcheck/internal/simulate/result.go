@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"maps"
+	"net/http"
 	"path"
 	"slices"
 
@@ -44,6 +45,12 @@ func (r *Result) add(d *engine.Decision) {
 	if d.Object != nil {
 		r.Object = d.Object
 	}
+}
+
+// refuse is for what kube-apiserver itself finds wrong with a request.
+func (r *Result) refuse(err error) *Result {
+	r.Allowed, r.Code, r.Reason, r.Message = false, http.StatusBadRequest, metav1.StatusReasonBadRequest, err.Error()
+	return r
 }
 
 func (r *Result) lacks(unknown []string) {

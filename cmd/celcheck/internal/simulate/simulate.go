@@ -5,12 +5,10 @@ package simulate
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
@@ -45,13 +43,14 @@ const DefaultUser = "celcheck"
 type Simulator struct {
 	engine             *engine.Engine
 	kinds              engine.Kinds
+	objects            engine.Objects
 	mutates, generates bool
 }
 
 // New returns the admission of a cluster that has these policies.
 func New(set policies.Set, world engine.World) *Simulator {
 	mutates := slices.ContainsFunc(set.Policies, func(p *policies.Policy) bool { return p.Phase == policies.Mutating })
-	return &Simulator{engine: engine.New(set, world), kinds: world.Kinds, mutates: mutates, generates: len(set.Generators) > 0}
+	return &Simulator{engine: engine.New(set, world), kinds: world.Kinds, objects: world.Objects, mutates: mutates, generates: len(set.Generators) > 0}
 }
 
 // Run answers a request. An error means that the request makes no sense, or that the engine failed.
@@ -65,12 +64,14 @@ func (s *Simulator) Run(ctx context.Context, request Request) (*Result, error) {
 		result.Allowed, result.Message, result.Unknown = false, err.Error(), []string{err.Error()}
 		return result, nil
 	case errors.As(err, &refused):
-		result.Allowed, result.Code, result.Reason, result.Message = false, http.StatusBadRequest, metav1.StatusReasonBadRequest, err.Error()
-		return result, nil
+		return result.refuse(err), nil
 	case err != nil:
 		return nil, err
 	}
 
+	if limited := s.withLimitRanges(ctx, call, call.object()); limited != nil {
+		call.fields["object"] = limited
+	}
 	result.Submitted, result.Object = call.object(), call.object()
 	if s.mutates {
 		if result.Mutation, err = decide(ctx, s.engine.Mutate, call, request.Trace); err != nil {
@@ -79,8 +80,13 @@ func (s *Simulator) Run(ctx context.Context, request Request) (*Result, error) {
 		if result.add(result.Mutation); !result.Allowed {
 			return result, nil
 		}
+		if result.Patched() {
+			result.Object = s.withLimitRanges(ctx, call, s.converted(ctx, result.Object))
+		}
 	}
-	call.prepare(result.Object)
+	if err := call.prepare(result.Object); err != nil {
+		return result.refuse(err), nil
+	}
 	if result.Validation, err = decide(ctx, s.engine.Validate, call, request.Trace); err != nil {
 		return nil, err
 	}
@@ -120,7 +126,7 @@ func decide(ctx context.Context, run phase, c *call, trace engine.TraceLevel) (*
 		return nil, err
 	}
 	defer request.Release()
-	request.Trace = trace
+	request.Trace, request.Stored = trace, c.stored
 	return run(ctx, request, engine.AllPolicies)
 }
 

@@ -66,6 +66,9 @@ func TestRequests(t *testing.T) {
 	jar := func(rest string) map[string]any {
 		return manifest("example.test/v1", "Jar", "metadata: {name: j}, "+rest)
 	}
+	service := func(spec string) map[string]any {
+		return manifest("v1", "Service", "metadata: {name: s}, spec: {"+spec+"}")
+	}
 	type request = simulate.Request
 
 	for holds, request := range map[string]request{
@@ -88,7 +91,12 @@ func TestRequests(t *testing.T) {
 			Object: manifest("policy/v1", "Eviction", "metadata: {name: web}")},
 		"request.userInfo.groups == ['system:serviceaccounts', 'system:serviceaccounts:ci', 'system:authenticated']": {
 			Object: jar(""), User: authenticationv1.UserInfo{Username: "system:serviceaccount:ci:robot"}},
-		"object.status.readyReplicas == 1 && !has(object.spec.strategy)": {Object: deployment(1, 1), Stored: true},
+		"object.spec.ports[0].nodePort == 30000 && object.spec.clusterIP != ''": {Object: service("type: NodePort, ports: [{port: 1}]")},
+		"object.spec.ports[0].nodePort == 31000 && object.spec.clusterIP == '10.0.0.5'": {
+			Object: service("type: NodePort, ports: [{port: 1}]"), OldObject: service("type: NodePort, clusterIP: 10.0.0.5, ports: [{port: 1, nodePort: 31000}]")},
+		"object.status.phase == 'Pending'":                                 {Object: manifest("v1", "PersistentVolumeClaim", "metadata: {name: c}"), Operation: "UPDATE"},
+		"object.spec == oldObject.spec && object.metadata.generation == 1": {Object: manifest("batch/v1", "Job", "metadata: {name: j}"), Operation: "UPDATE"},
+		"object.status.readyReplicas == 1 && !has(object.spec.strategy)":   {Object: deployment(1, 1), Stored: true},
 		"request.userInfo.username == 'ann'": {Object: manifest("admission.k8s.io/v1", "AdmissionReview",
 			"request: {operation: DELETE, resource: {version: v1, resource: pods}, userInfo: {username: ann}}")},
 	} {

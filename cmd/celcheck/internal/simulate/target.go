@@ -83,7 +83,7 @@ func (t target) fields(name, namespace string) object {
 	}
 	kind, resource := metav1.GroupVersionKind(t.kind), metav1.GroupVersionResource(t.resource)
 	fields := object{
-		"uid": madeUpUID, "operation": t.operation, "name": name, "namespace": namespace,
+		"uid": kinds.MadeUpUID, "operation": t.operation, "name": name, "namespace": namespace,
 		"kind": kind, "resource": resource, "subResource": t.subresource,
 		"requestKind": kind, "requestResource": resource, "requestSubResource": t.subresource,
 	}

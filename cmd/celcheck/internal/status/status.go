@@ -2,6 +2,7 @@
 package status
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -24,7 +25,12 @@ type Status struct {
 	Replicas   []replica.Replica
 	Leader     string
 	ConfigMaps []ConfigMap
+	// Expiring has a line for each exception that has ended, or will within expiryNotice.
+	Expiring []string
 }
+
+// expiryNotice is as long as that of the alert.
+const expiryNotice = 7 * 24 * time.Hour
 
 // ConfigMap is the least that any replica has made of a policy ConfigMap's present content.
 type ConfigMap struct {
@@ -59,8 +65,25 @@ func Read(ctx context.Context, clients cluster.Clients, namespace, name string) 
 			s.Replicas = append(s.Replicas, r)
 		}
 	}
-	s.ConfigMaps = judgeAll(configMaps.Items, s.Replicas)
+	s.ConfigMaps, s.Expiring = judgeAll(configMaps.Items, s.Replicas), expiring(configMaps.Items, time.Now())
 	return s, nil
+}
+
+func expiring(configMaps []corev1.ConfigMap, now time.Time) (lines []string) {
+	for i := range configMaps {
+		// Most ConfigMaps hold no exception, and need not be compiled.
+		sources := slices.DeleteFunc(policies.ConfigMapSources(&configMaps[i]), func(s policies.Source) bool { return !bytes.Contains(s.Data, []byte("expires")) })
+		for _, e := range (&policies.Loader{Stored: true}).Load(sources).Exceptions {
+			verb := "expires"
+			if e.Expired(now) {
+				verb = "expired"
+			}
+			if e.Expired(now.Add(expiryNotice)) {
+				lines = append(lines, fmt.Sprintf("The exception %s, in %s, %s at %s.", e.Name, configMaps[i].Name, verb, e.Expires.UTC().Format(time.RFC3339)))
+			}
+		}
+	}
+	return lines
 }
 
 func judgeAll(configMaps []corev1.ConfigMap, replicas []replica.Replica) (all []ConfigMap) {

@@ -37,6 +37,9 @@ func (s Status) String() string {
 	if len(s.ConfigMaps) > 0 {
 		text.WriteString("\n")
 	}
+	for _, line := range s.Expiring {
+		fmt.Fprintln(&text, line)
+	}
 	return text.String() + s.verdict() + "\n"
 }
 
