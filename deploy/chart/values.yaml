@@ -18,7 +18,7 @@ extraArgs: []
 library:
   # Names of policies, or of the sets baseline, restricted, common and mutations.
   policies: []
-  # What a failure does: Deny, Warn or Audit.
+  # What a failure does: Deny, Warn or Audit. The last two are a trial, in which mutations only observe.
   action: Deny
   # Namespaces to leave out, beside kube-system.
   exempt: []

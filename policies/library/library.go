@@ -86,6 +86,9 @@ func Select(names ...string) ([]Entry, error) {
 	return slices.DeleteFunc(entries, func(e Entry) bool { return !slices.ContainsFunc(names, e.chosenBy) }), nil
 }
 
+// Mutates reports whether the entry is a mutating policy.
+func (e Entry) Mutates() bool { return e.Set == "mutations" }
+
 func (e Entry) chosenBy(name string) bool {
 	// The restricted standard includes the baseline.
 	return name == e.Name || name == e.Set || (name == "restricted" && e.Set == "baseline")

@@ -2,6 +2,7 @@ package library
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,13 +12,15 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/celgate/celgate/policies"
 )
 
 // Site is what differs from one cluster to the next. The zero value leaves the files as they are.
 type Site struct {
 	// Namespace holds the params.
 	Namespace string
-	// Action is Deny, Warn or Audit.
+	// Action is Deny, Warn or Audit. The last two are a trial, in which no policy denies or changes anything.
 	Action string
 	// Exempt are the namespaces that the bindings leave out, beside kube-system.
 	Exempt []string
@@ -27,7 +30,7 @@ type Site struct {
 
 // Rendered is YAML documents, each of which starts with a separator.
 type Rendered struct {
-	// Params are ConfigMaps. Apply them first, since a validating policy refuses requests without its own.
+	// Params are ConfigMaps. Apply them first: without its own, a validating policy refuses requests in kube-apiserver.
 	Params string
 	// Policies are the policies and their bindings.
 	Policies string
@@ -51,12 +54,35 @@ func Render(entries []Entry, site Site) (Rendered, error) {
 	)
 	var rendered Rendered
 	for _, entry := range entries {
-		rendered.Policies += separator + fit.Replace(entry.policyText)
+		policy, binding, _ := strings.Cut(fit.Replace(entry.policyText), "\n"+separator)
+		if site.Action != "Deny" {
+			policy = onTrial(policy, entry)
+		}
 		if entry.paramsText != "" {
+			binding = withDefaultParams(binding, entry, site.Params[entry.Name])
 			rendered.Params += separator + withValues(fit.Replace(entry.paramsText), site.Params[entry.Name])
 		}
+		rendered.Policies += separator + policy + "\n" + separator + binding
 	}
 	return rendered, nil
+}
+
+// onTrial keeps a policy from doing harm where its binding's action does not: by mutating, or by an error in its params.
+func onTrial(policy string, entry Entry) string {
+	if entry.Mutates() {
+		return strings.Replace(policy, "  annotations:\n", "  annotations:\n    "+policies.ObserveAnnotation+": \"true\"\n", 1)
+	}
+	return strings.Replace(policy, "  paramKind:", "  failurePolicy: Ignore\n  paramKind:", 1)
+}
+
+// withDefaultParams has celgate go on with the installed values while the ConfigMap is missing,
+// which it is for a moment whenever the two are applied or removed together.
+func withDefaultParams(binding string, entry Entry, given map[string]string) string {
+	values := maps.Clone(entry.Params)
+	maps.Copy(values, given)
+	params, _ := json.Marshal(map[string]any{"data": values}) // strings cannot fail
+	quoted := "'" + strings.ReplaceAll(string(params), "'", "''") + "'"
+	return strings.Replace(binding, "\nspec:\n", "\n  annotations:\n    "+policies.DefaultParamsAnnotation+": "+quoted+"\nspec:\n", 1)
 }
 
 func withValues(configMap string, values map[string]string) string {

@@ -27,6 +27,13 @@
   | splitList "\n---\n" }}
 
 {{- /* A policy, its binding, and perhaps its params, which are applied first. */}}
+{{- $policy := index $documents 0 }}
+{{- $binding := index $documents 1 }}
+{{- if and (ne $site.action "Deny") (eq $set "mutations") }}
+{{- $policy = replace "  annotations:\n" "  annotations:\n    celgate.dev/observe: \"true\"\n" $policy }}
+{{- else if ne $site.action "Deny" }}
+{{- $policy = replace "  paramKind:" "  failurePolicy: Ignore\n  paramKind:" $policy }}
+{{- end }}
 {{- range slice $documents 2 }}
 {{- $params := fromYaml . }}
 {{- $given := get $site.params $name | default dict }}
@@ -38,6 +45,8 @@
 {{- $_ := set $params.data $key $value }}
 {{- $unknownParams = without $unknownParams (printf "%s.%s" $name $key) }}
 {{- end }}
+{{- $defaults := dict "data" $params.data | toJson | replace "'" "''" }}
+{{- $binding = replace "\nspec:\n" (printf "\n  annotations:\n    celgate.dev/default-params: '%s'\nspec:\n" $defaults) $binding }}
 ---
 {{ toYaml $params }}
 {{- end }}
@@ -52,9 +61,9 @@ metadata:
     celgate.dev/policy: "true"
 data:
   policy.yaml: |
-    {{- index $documents 0 | nindent 4 }}
+    {{- $policy | nindent 4 }}
   binding-{{ $name }}.yaml: |
-    {{- index $documents 1 | trim | nindent 4 }}
+    {{- $binding | trim | nindent 4 }}
 {{- end }}
 {{- end }}
 

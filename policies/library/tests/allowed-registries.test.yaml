@@ -44,3 +44,8 @@ cases:
   oldPatch: {spec: {containers: [{name: app, image: "nginx:1.29"}]}, metadata: {finalizers: [example.com/hold]}}
   patch: {spec: {containers: [{name: app, image: "nginx:1.29"}]}}
   expect: unmatched
+- name: debugging an offender
+  subresource: ephemeralcontainers
+  oldPatch: {spec: {containers: [{name: app, image: "nginx:1.29"}]}}
+  patch: {spec: {containers: [{name: app, image: "nginx:1.29"}], ephemeralContainers: [{name: debug, image: "registry.example.com/tools:1"}]}}
+  expect: allowed

@@ -35,3 +35,11 @@ cases:
   oldPatch: {spec: {containers: [{name: app, securityContext: {privileged: true}}]}, metadata: {finalizers: [example.com/hold]}}
   patch: {spec: {containers: [{name: app, securityContext: {privileged: true}}]}}
   expect: unmatched
+- name: releasing an offender to the scheduler
+  oldPatch: {spec: {schedulingGates: [{name: example.com/queue}], containers: [{name: app, securityContext: {privileged: true, allowPrivilegeEscalation: null}}]}}
+  patch: {spec: {nodeSelector: {pool: a}, tolerations: [{operator: Exists}], containers: [{name: app, securityContext: {privileged: true, allowPrivilegeEscalation: null}}]}}
+  expect: unmatched
+- name: giving an offender another image
+  oldPatch: {spec: {containers: [{name: app, securityContext: {privileged: true, allowPrivilegeEscalation: null}}]}}
+  patch: {spec: {containers: [{name: app, image: "other:1", securityContext: {privileged: true, allowPrivilegeEscalation: null}}]}}
+  expect: denied

@@ -25,15 +25,23 @@ cases:
   expect: patched
   changes:
     spec:
-      $setElementOrder/initContainers:
-        - name: setup
-        - name: sidecar
       initContainers:
         - image: registry.example.com/agent:1.0
           imagePullPolicy: IfNotPresent
           name: sidecar
-          resources: {}
+          resources:
+            limits:
+              memory: 64Mi
+            requests:
+              cpu: 100m
+              memory: 64Mi
           restartPolicy: Always
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
 - name: a Pod that does not ask

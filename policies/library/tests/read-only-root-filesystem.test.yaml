@@ -18,8 +18,7 @@ cases:
 - name: an ephemeral container
   subresource: ephemeralcontainers
   patch: {spec: {ephemeralContainers: [{name: debug, image: "busybox:1.37", securityContext: {readOnlyRootFilesystem: false}}]}}
-  expect: denied
-  message: container debug
+  expect: unmatched
 - name: not set
   object: objects/bare-pod.yaml
   expect: denied

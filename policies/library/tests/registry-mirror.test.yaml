@@ -69,3 +69,22 @@ cases:
 - name: no mirror is set
   params: []
   expect: unmatched
+- name: an image volume
+  patch: {spec: {containers: [{name: app, image: "localhost/app:1"}], volumes: [{name: model, image: {reference: "example/model:1"}}]}}
+  expect: patched
+  changes:
+    spec:
+      volumes:
+        - image: {reference: "mirror.example.com/hub/example/model:1"}
+          name: model
+- name: the manifest is applied again
+  oldPatch: {spec: {containers: [{name: app, image: "mirror.example.com/hub/library/nginx:1.29"}]}}
+  expect: patched
+  changes:
+    spec:
+      containers:
+        - image: mirror.example.com/hub/library/nginx:1.29
+          name: app
+- name: a Pod that is older than the policy keeps its image
+  oldPatch: {metadata: {labels: {a: b}}}
+  expect: allowed

@@ -37,7 +37,7 @@ With names of policies or sets, print those policies, their bindings and their p
 		RunE: func(command *cobra.Command, names []string) error {
 			switch {
 			case len(names) > 0:
-				return options.print(command.OutOrStdout(), names)
+				return options.print(command.OutOrStdout(), command.ErrOrStderr(), names)
 			case command.Flags().NFlag() > 0:
 				return errors.New("name a policy or a set; celcheck library lists them")
 			default:
@@ -48,7 +48,7 @@ With names of policies or sets, print those policies, their bindings and their p
 	flags := command.Flags()
 	flags.BoolVar(&options.bundle, "bundle", false, "print the policies as ConfigMaps for celgate")
 	flags.StringVarP(&options.site.Namespace, "namespace", "n", live.DefaultNamespace, "celgate's own `namespace`, which holds the params")
-	flags.StringVar(&options.site.Action, "action", "Deny", "what a failure does: Deny, Warn or Audit")
+	flags.StringVar(&options.site.Action, "action", "Deny", "what a failure does: Deny, or for a trial in which mutations only observe, Warn or Audit")
 	flags.StringSliceVar(&options.site.Exempt, "exempt", nil, "`namespaces` to leave out, beside kube-system")
 	flags.StringArrayVar(&options.params, "param", nil, "set a param, as `POLICY.KEY=VALUE`; may be repeated")
 	return command
@@ -79,7 +79,7 @@ func listLibrary(out io.Writer) error {
 	return table.Flush()
 }
 
-func (o libraryOptions) print(out io.Writer, names []string) error {
+func (o libraryOptions) print(out, warnings io.Writer, names []string) error {
 	entries, err := library.Select(names...)
 	if err != nil {
 		return err
@@ -90,6 +90,9 @@ func (o libraryOptions) print(out io.Writer, names []string) error {
 	rendered, err := library.Render(entries, o.site)
 	if err != nil {
 		return err
+	}
+	if !o.bundle && o.site.Action != "Deny" && slices.ContainsFunc(entries, library.Entry.Mutates) {
+		fmt.Fprintln(warnings, "celcheck: warning: the mutations only observe in celgate and celcheck; kube-apiserver itself has no way to try one, and would apply them")
 	}
 	if o.bundle {
 		packed, err := bundle.New([]policies.Source{{Data: []byte(rendered.Policies)}}, o.site.Namespace)

@@ -14,9 +14,12 @@ spec:
       operations: [CREATE, UPDATE]
       resources: [pods, pods/ephemeralcontainers]
   matchConditions:
-  # An update that leaves the spec alone, such as the removal of a finalizer, is not judged.
+  # An update is not judged if it changes only metadata, or where and for how long the Pod runs.
   - name: spec-is-new
-    expression: oldObject == null || object.spec != oldObject.spec
+    expression: >-
+      oldObject == null || [object.spec, oldObject.spec].exists(spec, spec.exists(field,
+        !(field in ['activeDeadlineSeconds', 'affinity', 'nodeSelector', 'schedulingGates', 'terminationGracePeriodSeconds', 'tolerations']) &&
+        object.spec[?field] != oldObject.spec[?field]))
   variables:
   - name: containers
     expression: >-

@@ -14,17 +14,27 @@ spec:
       operations: [CREATE, UPDATE]
       resources: [pods, pods/ephemeralcontainers]
   matchConditions:
-  # An update that leaves the spec alone, such as the removal of a finalizer, is not judged.
+  # An update is not judged if it changes only metadata, or where and for how long the Pod runs.
   - name: spec-is-new
-    expression: oldObject == null || object.spec != oldObject.spec
+    expression: >-
+      oldObject == null || [object.spec, oldObject.spec].exists(spec, spec.exists(field,
+        !(field in ['activeDeadlineSeconds', 'affinity', 'nodeSelector', 'schedulingGates', 'terminationGracePeriodSeconds', 'tolerations']) &&
+        object.spec[?field] != oldObject.spec[?field]))
   variables:
   - name: containers
     expression: >-
       object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])
+  # An update answers only for the images that it brings, so an older Pod can still be debugged.
+  - name: kept
+    expression: >-
+      oldObject == null ? [] :
+      (oldObject.spec.containers + oldObject.spec.?initContainers.orValue([]) + oldObject.spec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) +
+      oldObject.spec.?volumes.orValue([]).filter(v, has(v.image)).map(v, v.image.?reference.orValue(''))
   - name: images
     expression: >-
-      variables.containers.map(c, c.?image.orValue('')) +
-      object.spec.?volumes.orValue([]).filter(v, has(v.image)).map(v, v.image.?reference.orValue(''))
+      (variables.containers.map(c, c.?image.orValue('')) +
+      object.spec.?volumes.orValue([]).filter(v, has(v.image)).map(v, v.image.?reference.orValue('')))
+      .filter(image, !(image in variables.kept))
   # A tag or digest follows a colon with no slash after it. Any other colon is a registry's port.
   - name: offenders
     expression: >-

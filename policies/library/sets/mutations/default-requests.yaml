@@ -17,16 +17,24 @@ spec:
   # The containers' requests could add up to more than the Pod's own.
   - name: no-pod-resources
     expression: "!has(object.spec.resources)"
+  variables:
+  # The resources for which the namespace's LimitRange has filled in a default. It will do so for a new container too.
+  - name: ranged
+    expression: >-
+      ['cpu', 'memory'].filter(name,
+        object.metadata.?annotations[?'kubernetes.io/limit-ranger'].orValue('').matches('[:;,] ' + name + '[ ,]'))
   reinvocationPolicy: IfNeeded
   mutations:
   - patchType: ApplyConfiguration
     applyConfiguration:
       expression: >-
         Object{spec: Object.spec{
-          containers: object.spec.containers.filter(c, !c.?resources.?requests.?cpu.hasValue()).map(c, Object.spec.containers{
+          containers: object.spec.containers
+          .filter(c, !c.?resources.?requests.?cpu.hasValue() && !('cpu' in variables.ranged)).map(c, Object.spec.containers{
             name: c.name, resources: Object.spec.containers.resources{requests: {'cpu': params.data.cpu}}
           }),
-          initContainers: object.spec.?initContainers.orValue([]).filter(c, !c.?resources.?requests.?cpu.hasValue()).map(c, Object.spec.initContainers{
+          initContainers: object.spec.?initContainers.orValue([])
+          .filter(c, !c.?resources.?requests.?cpu.hasValue() && !('cpu' in variables.ranged)).map(c, Object.spec.initContainers{
             name: c.name, resources: Object.spec.initContainers.resources{requests: {'cpu': params.data.cpu}}
           })
         }}
@@ -34,10 +42,12 @@ spec:
     applyConfiguration:
       expression: >-
         Object{spec: Object.spec{
-          containers: object.spec.containers.filter(c, !c.?resources.?requests.?memory.hasValue()).map(c, Object.spec.containers{
+          containers: object.spec.containers
+          .filter(c, !c.?resources.?requests.?memory.hasValue() && !('memory' in variables.ranged)).map(c, Object.spec.containers{
             name: c.name, resources: Object.spec.containers.resources{requests: {'memory': params.data.memory}}
           }),
-          initContainers: object.spec.?initContainers.orValue([]).filter(c, !c.?resources.?requests.?memory.hasValue()).map(c, Object.spec.initContainers{
+          initContainers: object.spec.?initContainers.orValue([])
+          .filter(c, !c.?resources.?requests.?memory.hasValue() && !('memory' in variables.ranged)).map(c, Object.spec.initContainers{
             name: c.name, resources: Object.spec.initContainers.resources{requests: {'memory': params.data.memory}}
           })
         }}
