@@ -62,13 +62,13 @@ type Failure struct {
 	Observed, Existing bool
 	// Sensitive is set when Message may quote a Secret: the request's, or a param.
 	Sensitive bool
+	// ofWholePolicy marks an error in the matchConditions or an exhausted budget, for which Index means nothing.
+	ofWholePolicy bool
 
 	reason  metav1.StatusReason
 	policy  *plannedPolicy
 	params  *param
 	binding *plannedBinding // when its actions apply
-	// ofWholePolicy marks an error in the matchConditions or an exhausted budget, for which Index means nothing.
-	ofWholePolicy bool
 	// borrows is the exception that would hide the failure if the Pod were what it claims to be.
 	borrows *policies.Exception
 }
