@@ -35,13 +35,13 @@ func TestAnExceptionNamesAWorkload(t *testing.T) {
 		n.do(workload(kind, "agent", "kind: "+kind, "hostPID: true"), "create -f -")
 		n.await("get pods --selector kind="+kind, "agent-")
 		n.do("", "label pods --selector kind="+kind+" seen=yes")
-		n.refused(workload(kind, "other", "a: b", "hostPID: true"), "create -f -", "in the Pod template")
+		n.refused(workload(kind, "other", "a: b", "hostPID: true"), "in the Pod template")
 	}
 
 	copied := strings.NewReplacer(`"name": "agent-`, `"name": "copy-`, `"resourceVersion"`, `"selfLink"`).
 		Replace(n.do("", "get pods --selector kind=DaemonSet --output json"))
-	n.refused(copied, "create -f -", "remove hostPID")
-	n.refused(workload("ReplicaSet", "agent-abc", "pod-template-hash: abc", "hostPID: true"), "create -f -",
+	n.refused(copied, "remove hostPID")
+	n.refused(workload("ReplicaSet", "agent-abc", "pod-template-hash: abc", "hostPID: true"),
 		"remove hostPID (exception agent is for the Deployment agent, which did not make this ReplicaSet")
 
 	report, err := celcheck("", "audit --namespace exceptions --kubeconfig "+controlPlane.Kubeconfig)
@@ -53,7 +53,7 @@ func TestAnExceptionNamesAWorkload(t *testing.T) {
 func TestALookalikeIsRefusedThoughNoPolicyJudgesTemplates(t *testing.T) {
 	n := newNamespace(t, "lookalikes")
 	n.enforce(noHostPID + exception("no-host-pid", time.Now().AddDate(1, 0, 0)))
-	n.refused(workload("ReplicaSet", "agent-abc", "pod-template-hash: abc", "hostPID: true"), "create -f -", "did not make this ReplicaSet")
+	n.refused(workload("ReplicaSet", "agent-abc", "pod-template-hash: abc", "hostPID: true"), "did not make this ReplicaSet")
 }
 
 func TestADoubtfulExceptionIsReported(t *testing.T) {

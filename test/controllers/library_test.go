@@ -33,7 +33,7 @@ func TestTheWholeLibraryWorksTogether(t *testing.T) {
 	n.await("get pod plain --output jsonpath={.spec.initContainers[*].name}", "sidecar setup")
 	n.do(fmt.Sprintf(careful, "plain", "limits: {memory: 1Gi}"), "apply -f -")
 	n.do("", "debug plain --profile=restricted --image=busybox:1")
-	n.refused(fmt.Sprintf(careful, "unlimited", ""), "create -f -", "set resources.limits for memory")
+	n.refused(fmt.Sprintf(careful, "unlimited", ""), "set resources.limits for memory")
 
 	for name, limits := range map[string]string{
 		"small": "default: {memory: 32Mi, cpu: 20m}, max: {memory: 32Mi, cpu: 20m}",

@@ -90,10 +90,10 @@ func (n namespace) do(stdin, args string) string {
 	return output
 }
 
-func (n namespace) refused(stdin, args, why string) {
+func (n namespace) refused(manifest, why string) {
 	n.Helper()
-	if output, err := n.try(stdin, args); err == nil || !strings.Contains(output, why) {
-		n.Errorf("kubectl %s: want a refusal with %q, got:\n%s", args, why, output)
+	if output, err := n.try(manifest, "create -f -"); err == nil || !strings.Contains(output, why) {
+		n.Errorf("want a refusal with %q, got:\n%s", why, output)
 	}
 }
 
