@@ -63,15 +63,15 @@ func pod(namespace string) string {
 	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: %s}, spec: {containers: [{name: web, image: "web:1"}]}}`, namespace)
 }
 
-// account is a ServiceAccount with the label "says", which makes a param of a built-in kind.
+// account is a ServiceAccount with the label "says".
 func account(namespace, name, says string) string {
 	return fmt.Sprintf(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: %s, namespace: %s, labels: {says: %q}}}`, name, namespace, says)
 }
 
-// quotingAccount denies Pods with the label of each ServiceAccount that a paramRef finds.
-func quotingAccount(name, ref string) string {
+// quotingSecret denies Pods with the label of each Secret that a paramRef finds.
+func quotingSecret(name, ref string) string {
 	return policy("Validating", name, onPods,
-		fmt.Sprintf(`paramKind: {apiVersion: v1, kind: ServiceAccount}, validations: [{expression: "false", messageExpression: "'%s says ' + params.metadata.labels.says"}]`, name),
+		fmt.Sprintf(`paramKind: {apiVersion: v1, kind: Secret}, validations: [{expression: "false", messageExpression: "'%s says ' + params.metadata.labels.says"}]`, name),
 		fmt.Sprintf("validationActions: [Deny], paramRef: {%s, parameterNotFoundAction: Allow}", ref))
 }
 

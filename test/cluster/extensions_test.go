@@ -128,13 +128,10 @@ func TestPodTemplates(t *testing.T) {
 		return err
 	}
 	const newTemplate = `{"spec": {"template": {"metadata": {"labels": {"version": "2"}}}}}`
-	f.must(change(newTemplate))
-	strict := strings.Replace(policy, `violations: "true"`, `violations: "false"`, 1)
-	f.setPolicies("templates", strict)
-	f.eventually(func() error { return wantError(change(newTemplate), denial) })
+	f.must(wantError(change(newTemplate), denial))
 	f.must(change(`{"spec": {"replicas": 0}}`))
 	f.delete(deployment("old", true))
 
-	f.setPolicies("templates", strict, mutating("repair", onPods, "Object{spec: Object.spec{hostPID: false}}"))
+	f.setPolicies("templates", policy, mutating("repair", onPods, "Object{spec: Object.spec{hostPID: false}}"))
 	f.becomesPatched(deployment("new", true), true, "spec", "template", "spec", "hostPID")
 }

@@ -59,23 +59,23 @@ func TestParamsNeedRightsOnlyWhereBindingsPoint(t *testing.T) {
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: params, namespace: kube-public}
-rules: [{apiGroups: [""], resources: [serviceaccounts], verbs: [list, watch]}]
+rules: [{apiGroups: [""], resources: [secrets], verbs: [list, watch]}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: params, namespace: kube-public}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: params}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]`)
-	f.apply(account("kube-public", "settings", "one"))
+	f.apply(strings.Replace(account("kube-public", "settings", "one"), "ServiceAccount", "Secret", 1))
 	f.setPolicies("allowed",
-		quotingAccount("named", "namespace: kube-public, name: settings"),
-		quotingAccount("selected", "namespace: kube-public, selector: {matchLabels: {says: one}}"))
+		quotingSecret("named", "namespace: kube-public, name: settings"),
+		quotingSecret("selected", "namespace: kube-public, selector: {matchLabels: {says: one}}"))
 	f.start()
 	f.becomesDenied(pod("default"), "named says one")
 	f.becomesDenied(pod("default"), "selected says one")
 
 	// An object that leaves one watch stays for the other.
-	f.apply(account("kube-public", "settings", "two"))
+	f.apply(strings.Replace(account("kube-public", "settings", "two"), "ServiceAccount", "Secret", 1))
 	f.becomesDenied(pod("default"), "named says two")
 	f.eventually(func() error {
 		_, err := f.create(pod("default"))
@@ -83,8 +83,8 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]`)
 	})
 
 	// A scope that may not be read is reported with its rule, and fails only the policy that reads it.
-	const needed = `a Role in default with the rule {apiGroups: [""], resources: [serviceaccounts], resourceNames: ["settings"], verbs: [list, watch]}`
-	forbidden := policyMap("forbidden", quotingAccount("elsewhere", "namespace: default, name: settings"))
+	const needed = `a Role in default with the rule {apiGroups: [""], resources: [secrets], resourceNames: ["settings"], verbs: [list, watch]}`
+	forbidden := policyMap("forbidden", quotingSecret("elsewhere", "namespace: default, name: settings"))
 	f.becomesWarned(forbidden, needed)
 	f.apply(forbidden)
 	f.becomesDenied(pod("default"), "not yet synced to use for admission")
