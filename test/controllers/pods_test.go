@@ -24,10 +24,10 @@ func (n namespace) list(args string) (objects []map[string]any) {
 }
 
 // drawn matches what is different on every run: uids, times, and the hashes and suffixes that end a name.
-var drawn = regexp.MustCompile(`[0-9a-f-]{36}|"(resourceVersion|creationTimestamp)": "[^"]*",|["-][bcdfghjklmnpqrstvwxz2456789]{5,10}\b`)
+var uids, drawn = regexp.MustCompile(`[0-9a-f-]{36}`), regexp.MustCompile(`"(resourceVersion|creationTimestamp)": "[^"]*",|["-][bcdfghjklmnpqrstvwxz2456789]{5,10}\b`)
 
 func withoutDrawn(pod map[string]any) string {
-	text := drawn.ReplaceAllString(string(must(json.MarshalIndent(pod, "", " "))), "")
+	text := drawn.ReplaceAllString(uids.ReplaceAllString(string(must(json.MarshalIndent(pod, "", " "))), ""), "")
 	return regexp.MustCompile(`\n *\n`).ReplaceAllString(text, "\n")
 }
 
