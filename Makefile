@@ -34,9 +34,9 @@ chaos: bin/celgate
 	$(BUILD) ./test/chaos
 	bin/chaos $(CHAOS)
 
-# Writes deploy/celgate.yaml from the chart.
+# Writes the chart's copy of the library, and deploy/celgate.yaml from the chart.
 manifest:
-	go test ./test/chart -run TestManifestFollowsTheChart -update
+	go test ./test/chart -run 'TestChartHoldsTheLibrary|TestManifestFollowsTheChart' -update
 
 # Measures celgate beside k8s.io/apiserver. BENCH takes flags, such as -only=kubescape.
 bench: build

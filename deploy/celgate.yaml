@@ -82,7 +82,7 @@ rules:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
   resourceNames: [celgate]
-  verbs: [get]
+  verbs: [get, patch, delete]
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
@@ -219,9 +219,9 @@ spec:
         - --log-level=info
         env:
         - name: CELGATE_POD_NAME
-          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+          valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}
         - name: GOMEMLIMIT
-          valueFrom: {resourceFieldRef: {resource: limits.memory}}
+          valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
         ports:
         - {name: admission, containerPort: 10250}
         - {name: ops, containerPort: 8080}

@@ -94,7 +94,7 @@ func (f *Failure) appendLead(w *writer, quote string) {
 	}
 }
 
-// Denials words each failure that denies.
+// Denials words each failure that denies, however many there are.
 func (d *Decision) Denials() (denials []string) {
 	for i := range d.Failures {
 		if f := &d.Failures[i]; f.Deny {

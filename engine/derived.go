@@ -12,8 +12,8 @@ import (
 
 var createOptions = map[string]any{"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions"}
 
-// creation is the request by which a user would create an unstructured object. The user may be nil.
-func creation(object map[string]any, resource schema.GroupVersionResource, user map[string]any) *Request {
+// Creation is the request by which a user would create an unstructured object. The user may be nil.
+func Creation(object map[string]any, resource schema.GroupVersionResource, user map[string]any) *Request {
 	u := unstructured.Unstructured{Object: object}
 	kind := u.GroupVersionKind()
 	q := &Request{Name: u.GetName(), Namespace: u.GetNamespace()}

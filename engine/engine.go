@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -44,17 +43,11 @@ type Engine struct {
 // phase is the policies of one kind that have a binding, and the plans made from them.
 type phase struct {
 	name     policies.Phase
-	policies []boundPolicy
+	policies []*policies.Joined
 	unbound  []string
 	isTrial  bool                 // its mutations take effect though they only observe
 	plans    [routeCount]sync.Map // shape key → *shapePlans
 	planned  atomic.Int32
-}
-
-type boundPolicy struct {
-	*policies.Policy
-	bindings   []*policies.Binding
-	exceptions []*policies.Exception
 }
 
 // maxPlans is several times the shapes of a large cluster. Past it, plans are dropped and made again on demand.
@@ -65,45 +58,30 @@ func New(set policies.Set, world World) *Engine {
 	e := &Engine{world: world}
 	e.validating.load(policies.Validating, set)
 	e.mutating.load(policies.Mutating, set)
-	e.templates.selectFrom(&e.validating, func(p boundPolicy) bool { return p.PodTemplates() })
-	e.excepted.selectFrom(&e.validating, func(p boundPolicy) bool { return !p.PodTemplates() && hasLookalikes(p) })
+	e.templates.selectFrom(&e.validating, func(p *policies.Joined) bool { return p.PodTemplates() })
+	e.excepted.selectFrom(&e.validating, func(p *policies.Joined) bool { return !p.PodTemplates() && hasLookalikes(p) })
 	e.guardsLookalikes = len(e.excepted.policies) > 0 || slices.ContainsFunc(e.mutating.policies, hasLookalikes)
 	e.loadTrial()
-	e.generating.load(policies.Generating, policies.Set{Policies: set.Generators, Exceptions: set.Exceptions, Bindings: each(set.Generators, func(g *policies.Policy) *policies.Binding {
-		return &policies.Binding{Phase: policies.Generating, PolicyName: g.Name}
-	})})
+	e.generating.load(policies.Generating, set)
 	return e
 }
 
-// load puts the policies and their bindings in order of name, which makes every answer reproducible.
 func (p *phase) load(name policies.Phase, set policies.Set) {
 	p.name = name
-	bindings := map[string][]*policies.Binding{}
-	for _, b := range set.Bindings {
-		if b.Phase == name {
-			bindings[b.PolicyName] = append(bindings[b.PolicyName], b)
-		}
-	}
-	exceptions := map[string][]*policies.Exception{}
-	for _, e := range slices.SortedFunc(slices.Values(set.Exceptions), func(a, b *policies.Exception) int { return cmp.Compare(a.Name, b.Name) }) {
-		for _, policy := range e.PolicyNames {
-			exceptions[policy] = append(exceptions[policy], e)
-		}
-	}
 	for _, policy := range set.Policies {
-		if own := bindings[policy.Name]; policy.Phase == name && own != nil {
-			slices.SortFunc(own, func(a, b *policies.Binding) int { return cmp.Compare(a.Name, b.Name) })
-			p.policies = append(p.policies, boundPolicy{policy, own, exceptions[policy.Name]})
-		} else if policy.Phase == name {
+		switch {
+		case policy.Phase != name:
+		case policy.Bindings == nil:
 			p.unbound = append(p.unbound, policy.Name)
+		default:
+			p.policies = append(p.policies, policy)
 		}
 	}
-	slices.SortFunc(p.policies, func(a, b boundPolicy) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func (p *phase) selectFrom(all *phase, keep func(boundPolicy) bool) {
+func (p *phase) selectFrom(all *phase, keep func(*policies.Joined) bool) {
 	p.name = all.name
-	p.policies = slices.DeleteFunc(slices.Clone(all.policies), func(policy boundPolicy) bool { return !keep(policy) })
+	p.policies = slices.DeleteFunc(slices.Clone(all.policies), func(policy *policies.Joined) bool { return !keep(policy) })
 }
 
 func (p *phase) plan(key string, shape *Shape, route Route, world *World) *plan {

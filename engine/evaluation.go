@@ -20,7 +20,6 @@ import (
 // evaluation is the state of deciding one request.
 type evaluation struct {
 	frame                  cel.Frame
-	paramSets              []paramLookup // for plan.paramKinds
 	found, foundExceptions []int
 	scratch                writer
 	failures               []Failure // the decision gets a copy of just the right size
@@ -50,14 +49,9 @@ func (r *evaluation) begin(ctx context.Context, world *World, request *Request, 
 	if r.isExempt() {
 		r.plan = &plan{phase: planned.phase}
 	}
-	r.paramSets, r.failures = r.paramSets[:0], r.failures[:0]
-	if len(r.plan.bindings) == 0 {
-		return
-	}
-	r.readObjects()
-	for _, kind := range planned.paramKinds {
-		set, err := world.Params.Params(kind)
-		r.paramSets = append(r.paramSets, paramLookup{set, err})
+	r.failures = r.failures[:0]
+	if len(r.plan.bindings) > 0 {
+		r.readObjects()
 	}
 }
 

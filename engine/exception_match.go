@@ -44,7 +44,7 @@ func anyHasName(clauses []clause, name string) bool {
 }
 
 // planExceptions waits until the policy first fails or mutates, which for most policies and shapes is never.
-func planExceptions(policy boundPolicy, rules *ruleMatcher, trunk *cel.Planner, scope cel.Scope) func() *plannedExceptions {
+func planExceptions(policy *policies.Joined, rules *ruleMatcher, trunk *cel.Planner, scope cel.Scope) func() *plannedExceptions {
 	return sync.OnceValue(func() *plannedExceptions {
 		creation := rules.at(rules.shape.Resource, string(admissionv1.Create)).forBinding(policy.Match)
 		out, planner := &plannedExceptions{judgesCreation: !creation.never()}, trunk.Branch()
@@ -53,7 +53,7 @@ func planExceptions(policy boundPolicy, rules *ruleMatcher, trunk *cel.Planner, 
 		for _, w := range possibleOwners(rules.shape) {
 			ownerRules[w] = rules.at(w.GroupVersionResource(), rules.shape.Operation)
 		}
-		for _, e := range policy.exceptions {
+		for _, e := range policy.Exceptions {
 			planned, filed := planException(e, rules, ownerRules)
 			if filed.never() {
 				continue

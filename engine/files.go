@@ -131,7 +131,7 @@ func (f *files) Objects(_ context.Context, kind schema.GroupVersionKind, namespa
 
 var noNamespacedParams, noClusterParams = NewParamSet(true), NewParamSet(false)
 
-func (f *files) Params(paramKind admissionregistrationv1.ParamKind) (*ParamSet, error) {
+func (f *files) Params(paramKind admissionregistrationv1.ParamKind, _ *admissionregistrationv1.ParamRef) (*ParamSet, error) {
 	gvk := schema.FromAPIVersionAndKind(paramKind.APIVersion, paramKind.Kind)
 	if set, ok := f.params[gvk]; ok {
 		return set, nil

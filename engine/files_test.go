@@ -42,7 +42,7 @@ func TestParamsRunInOrderOfNameAndChangeWithoutAReload(t *testing.T) {
 		"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
 		"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: elsewhere, namespace: lab}}")
 	world := must(engine.Files(loaded.Objects))
-	e, set := engine.New(loaded.Set, world), must(world.Params.Params(admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}))
+	e, set := engine.New(loaded.Set, world), must(world.Params.Params(admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}, nil))
 	expect := func(want string) {
 		t.Helper()
 		var got []string

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 
 	"github.com/celgate/celgate/cel"
@@ -18,8 +17,7 @@ import (
 // the general plan, without waiting, until a new folded one is ready.
 type shapePlans struct {
 	shape   Shape
-	params  Params
-	newPlan func(Params) *plan
+	newPlan func(fold bool) *plan
 
 	general   atomic.Pointer[plan]
 	planning  sync.Mutex
@@ -31,7 +29,7 @@ type shapePlans struct {
 const refoldDelay = time.Second
 
 func newShapePlans(p *phase, shape Shape, route Route, world *World) *shapePlans {
-	return &shapePlans{shape: shape, params: world.Params, newPlan: func(params Params) *plan { return newPlan(p, shape, route, world.Versions, params) }}
+	return &shapePlans{shape: shape, newPlan: func(fold bool) *plan { return newPlan(p, shape, route, world, fold) }}
 }
 
 // start makes the first plans. If that panics, the next request tries again.
@@ -39,8 +37,8 @@ func (s *shapePlans) start() *plan {
 	s.planning.Lock()
 	defer s.planning.Unlock()
 	if s.general.Load() == nil {
-		general := s.newPlan(nil)
-		if len(general.paramKinds) > 0 {
+		general := s.newPlan(false)
+		if general.canFold {
 			s.refold()
 		}
 		s.general.Store(general)
@@ -56,7 +54,7 @@ func (s *shapePlans) refold() {
 		s.folded.Store(folded)
 		s.refolding.Store(false)
 	}()
-	folded = s.newPlan(s.params)
+	folded = s.newPlan(true)
 }
 
 func (s *shapePlans) current() *plan {
@@ -68,7 +66,7 @@ func (s *shapePlans) current() *plan {
 	switch {
 	case folded == nil:
 		return general
-	case folded.holds(s.params):
+	case folded.holds():
 		return folded
 	case s.refolding.CompareAndSwap(false, true):
 		time.AfterFunc(refoldDelay, s.refold)
@@ -76,34 +74,24 @@ func (s *shapePlans) current() *plan {
 	return general
 }
 
-func (p *plan) holds(params Params) bool {
-	for kind, from := range p.foldedFrom {
-		if set, _ := params.Params(kind); set != from {
-			return false
-		}
-	}
+// holds reports whether the params that the plan takes as constants are still the current ones.
+func (p *plan) holds() bool {
 	return !slices.ContainsFunc(p.folded, func(folded *param) bool { return folded.replaced.Load() })
 }
 
 // foldParams returns the scopes for a policy: ones that know `params`, if its bindings can find only one object.
-func (p *plan) foldParams(bindings []plannedBinding, params Params, general scopes) scopes {
-	policy, ref := bindings[0].policy, bindings[0].ParamRef
-	if params == nil || policy.ParamKind == nil || len(bindings) > 1 || ref == nil || ref.Name == "" {
+func (p *plan) foldParams(bindings []plannedBinding, fold bool, general scopes) scopes {
+	policy, ref := bindings[0].policy, bindings[0].params
+	if len(bindings) > 1 || ref.set == nil || ref.Name == "" || ref.set.namespaced != (ref.Namespace != "") {
 		return general
 	}
-	set, err := params.Params(*policy.ParamKind)
-	if from, seen := p.foldedFrom[*policy.ParamKind]; err != nil || (seen && from != set) || set.namespaced != (ref.Namespace != "") {
-		return general
-	}
-	all := set.in(ref.Namespace)
+	p.canFold = true
+	all := ref.set.in(ref.Namespace)
 	start, end := span(all, ref.Name)
-	if start == end {
+	if !fold || start == end {
 		return general
 	}
-	if p.foldedFrom == nil {
-		p.foldedFrom = map[admissionregistrationv1.ParamKind]*ParamSet{}
-	}
-	policy.folded, p.folded, p.foldedFrom[*policy.ParamKind] = all[start:end], append(p.folded, all[start]), set
+	policy.folded, p.folded = all[start:end], append(p.folded, all[start])
 	knowing := func(scope cel.Scope) cel.Scope {
 		scope.Known = maps.Clone(scope.Known)
 		scope.Known[plugincel.ParamsVarName] = all[start].value()

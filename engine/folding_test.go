@@ -13,10 +13,10 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-// watch stands for a param kind whose watch can be started afresh.
+// watch stands for a param kind whose objects change.
 type watch struct{ set *engine.ParamSet }
 
-func (w *watch) Params(admissionregistrationv1.ParamKind) (*engine.ParamSet, error) {
+func (w *watch) Params(admissionregistrationv1.ParamKind, *admissionregistrationv1.ParamRef) (*engine.ParamSet, error) {
 	return w.set, nil
 }
 
@@ -44,9 +44,6 @@ func TestAFoldedParamIsNeverStale(t *testing.T) {
 		expect("says one")
 		put("two")
 		expect("says two")
-		params.set = engine.NewParamSet(true)
-		put("three")
-		expect("says three")
 		params.set.Delete("default", "settings")
 		expect("failed to configure binding: no params found for policy binding with `Deny` parameterNotFoundAction")
 		put("four")

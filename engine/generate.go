@@ -11,11 +11,14 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/utils/ptr"
 
 	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/cel/values"
@@ -46,6 +49,8 @@ type Generated struct {
 	Object map[string]any
 	// CopyFrom names the object of the same kind, in celgate's namespace, whose data Object still lacks.
 	CopyFrom string
+	// Adopt takes over an object that was there first. Prune deletes the object once it is no longer generated.
+	Adopt, Prune bool
 	// Observed is set when the object is not to be written.
 	Observed bool
 }
@@ -56,21 +61,25 @@ func (g Generated) Resource() schema.GroupVersionResource {
 	return kind.GroupVersionResource()
 }
 
-// GeneratedFor reports whether celgate made a stored object for a trigger.
-func GeneratedFor(trigger, stored metav1.Object) bool {
+// GeneratedFor reports whether a stored object's marks say that celgate made it for a trigger.
+// A restore from a backup drops the owner, or leaves one whose UID no longer exists.
+func GeneratedFor(trigger *unstructured.Unstructured, stored metav1.Object) bool {
+	owners := stored.GetOwnerReferences()
 	return stored.GetLabels()[GeneratedLabel] == "true" &&
-		slices.ContainsFunc(stored.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == trigger.GetUID() })
+		(len(owners) == 0 || slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.Kind == trigger.GetKind() && o.Name == trigger.GetName() }))
 }
 
 // Generate says what a stored, unstructured object should have. The result is in the decision's Generated,
 // and an entry that could not be made is a Failure. It is safe for concurrent use.
 func (e *Engine) Generate(ctx context.Context, trigger map[string]any, resource schema.GroupVersionResource, trace TraceLevel) (*Decision, error) {
-	request := creation(trigger, resource, nil)
+	request := Creation(trigger, resource, nil)
 	defer request.Release()
 	request.Trace, request.Stored = trace, true
 	return e.decide(ctx, &e.generating, request, AsSent, func(r *evaluation) error {
 		owner := &unstructured.Unstructured{Object: trigger}
-		if owner.GetLabels()[GeneratedLabel] == "true" || owner.GetDeletionTimestamp() != nil {
+		// Nothing cluster-scoped is generated, so there the label would only be a way to escape.
+		generated := owner.GetLabels()[GeneratedLabel] == "true" && owner.GetNamespace() != ""
+		if generated || owner.GetDeletionTimestamp() != nil {
 			return nil
 		}
 		if err := r.eachInvocation(func(b *plannedBinding, params *param) error { return r.generate(b, params, owner) }); err != nil {
@@ -118,10 +127,25 @@ func (r *evaluation) generate(b *plannedBinding, params *param, owner *unstructu
 			failed(i, err.Error())
 			continue
 		}
-		r.decision.Generated = append(r.decision.Generated, Generated{p.Name, i, object, t.CopyFrom, r.observes(p)})
+		r.decision.Generated = append(r.decision.Generated, Generated{
+			Policy: p.Name, Index: i, Object: object, CopyFrom: t.CopyFrom,
+			Adopt: t.Adopt, Prune: ptr.Deref(t.Prune, grantsAccess(object, t)), Observed: r.observes(p),
+		})
 		r.traceApplied(i)
 	}
 	return nil
+}
+
+func grantsAccess(object map[string]any, t policies.Template) bool {
+	return kindOf(object).Group == rbacv1.GroupName || (t.Kind == "Secret" && t.CopyFrom != "")
+}
+
+// nameProblems follows each kind's own rule: a RoleBinding's name may have a colon, for one.
+func nameProblems(kind *kinds.Kind, name string) []string {
+	if kind.Group == rbacv1.GroupName && name != "" {
+		return content.IsPathSegmentName(name)
+	}
+	return apivalidation.NameIsDNSSubdomain(name, false)
 }
 
 // fillTemplate takes the values of templateExpressions.
@@ -178,7 +202,7 @@ func (r *evaluation) complete(object map[string]any, policy string, owner *unstr
 		return nil, err
 	}
 	given := unstructured.Unstructured{Object: decoded}
-	switch problems := apivalidation.NameIsDNSSubdomain(given.GetName(), false); {
+	switch problems := nameProblems(kind, given.GetName()); {
 	case unknown != nil:
 		return nil, fmt.Errorf("a %s has no field %s", kind.Kind, strings.Join(unknown, ", "))
 	case problems != nil:

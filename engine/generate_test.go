@@ -58,11 +58,29 @@ func TestWhatGeneratesNothing(t *testing.T) {
 	const entry = "{secret: {name: a, copyFrom: a}}"
 	for name, decision := range map[string]*engine.Decision{
 		"an object that is not selected": generate(t, entry, nil),
-		"a generated object":             generate(t, entry, map[string]any{"team": "red", engine.GeneratedLabel: "true"}),
 		"an excused object":              generate(t, entry, map[string]any{"team": "red"}, exception("policyNames: [team], matchResources: {objectSelector: {matchLabels: {team: red}}}")),
 	} {
 		if decision.Generated != nil || decision.Failures != nil {
 			t.Errorf("%s: %+v", name, decision)
+		}
+	}
+}
+
+func TestANamespaceCannotPassForAGeneratedObject(t *testing.T) {
+	if decision := generate(t, "{secret: {name: a, copyFrom: a}}", map[string]any{"team": "red", engine.GeneratedLabel: "true"}); len(decision.Generated) != 1 {
+		t.Errorf("got %+v", decision)
+	}
+}
+
+func TestWhatGrantsAccessIsPruned(t *testing.T) {
+	const binding = `object: {expression: "Object{apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'RoleBinding', metadata: {'name': 'team:view'}, roleRef: {'kind': 'ClusterRole', 'name': 'view'}}"}`
+	for entry, want := range map[string]bool{
+		binding: true, binding + ", prune: false": false,
+		"secret: {name: a, copyFrom: a}": true, `secret: {name: a, dataExpression: "{}"}`: false,
+		"configMap: {name: a, copyFrom: a}": false, "configMap: {name: a, copyFrom: a}, prune: true": true,
+	} {
+		if decision := generate(t, "{"+entry+"}", map[string]any{"team": "red"}); len(decision.Generated) != 1 || decision.Generated[0].Prune != want {
+			t.Errorf("%s: got %+v", entry, decision)
 		}
 	}
 }

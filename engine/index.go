@@ -128,7 +128,7 @@ func (file *labelFile) find(found []int, value ref.Val) []int {
 // candidates returns, in order, the bindings that are worth matching.
 func (r *evaluation) candidates() []int {
 	// A policy's configuration error counts even when none of its bindings match.
-	if slices.ContainsFunc(r.paramSets, func(s paramLookup) bool { return s.err != nil }) {
+	if r.plan.misconfigured {
 		return r.plan.index.all
 	}
 	return r.search(&r.plan.index, &r.found, nil)

@@ -166,8 +166,8 @@ func (r *evaluation) matchPolicy(p *plannedPolicy) (matched *clause, undefined b
 	if undefined = err != nil && errors.Is(err, errUndefined); undefined {
 		err = nil
 	}
-	if matched != nil && err == nil && p.ParamKind != nil {
-		err = r.paramSets[p.paramKind].err
+	if matched != nil && err == nil {
+		err = p.paramsErr
 	}
 	if err != nil {
 		r.misconfigured(p, "", err)

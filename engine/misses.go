@@ -33,7 +33,7 @@ func (r *evaluation) misses(p *phase, route Route) (steps []Step) {
 			steps = append(steps, Step{Policy: policy.Name, Skipped: why})
 			continue
 		}
-		for _, b := range policy.bindings {
+		for _, b := range policy.Bindings {
 			if why = r.whyNot(rules, "matchResources", b.Match); why == "" {
 				why = "it found no params, or could not be configured"
 			}

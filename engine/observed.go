@@ -4,13 +4,15 @@ import (
 	"slices"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/celgate/celgate/policies"
 )
 
 // loadTrial gives the mutating policies that only observe, and with them those that may run again after another's change.
 func (e *Engine) loadTrial() {
-	observes := func(p boundPolicy) bool { return e.world.Settings.Observe || p.Observe() }
+	observes := func(p *policies.Joined) bool { return e.world.Settings.Observe || p.Observe() }
 	if slices.ContainsFunc(e.mutating.policies, observes) {
-		e.trial.selectFrom(&e.mutating, func(p boundPolicy) bool {
+		e.trial.selectFrom(&e.mutating, func(p *policies.Joined) bool {
 			return observes(p) || p.ReinvocationPolicy == admissionregistrationv1.IfNeededReinvocationPolicy
 		})
 		e.trial.isTrial = true

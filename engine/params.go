@@ -37,10 +37,10 @@ var noParams = []*param{{value: func() ref.Val { return types.NullValue }}}
 // NewParamSet returns an empty set.
 func NewParamSet(namespaced bool) *ParamSet { return &ParamSet{namespaced: namespaced} }
 
-// Put adds or replaces an unstructured object, which must not change afterwards.
-func (s *ParamSet) Put(object map[string]any) {
+// Put adds or replaces an unstructured object, which must not change afterwards. It reports whether the object is new.
+func (s *ParamSet) Put(object map[string]any) (added bool) {
 	p := newParam(object)
-	s.replace(p.namespace, p.name, p)
+	return !s.replace(p.namespace, p.name, p)
 }
 
 func newParam(object map[string]any) *param {
@@ -57,14 +57,17 @@ func (s *ParamSet) Objects(namespace string) []map[string]any {
 	return each(s.in(namespace), func(p *param) map[string]any { return p.object })
 }
 
-// Delete removes an object, if it is there.
-func (s *ParamSet) Delete(namespace, name string) { s.replace(namespace, name) }
+// Delete removes an object, and reports whether it was there.
+func (s *ParamSet) Delete(namespace, name string) bool { return s.replace(namespace, name) }
 
-func (s *ParamSet) replace(namespace, name string, with ...*param) {
+func (s *ParamSet) replace(namespace, name string, with ...*param) (found bool) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	all := s.in(namespace)
 	start, end := span(all, name)
+	if start == end && len(with) == 0 {
+		return false
+	}
 	if now := slices.Concat(all[:start], with, all[end:]); len(now) == 0 {
 		s.namespaces.Delete(namespace)
 	} else {
@@ -73,6 +76,7 @@ func (s *ParamSet) replace(namespace, name string, with ...*param) {
 	if start < end {
 		all[start].replaced.Store(true)
 	}
+	return start < end
 }
 
 func (s *ParamSet) in(namespace string) []*param {
@@ -90,26 +94,44 @@ func span(all []*param, name string) (start, end int) {
 	return start, start
 }
 
+// paramRef is where one binding finds its params. It is empty for a binding that gives none.
 type paramRef struct {
 	*admissionregistrationv1.ParamRef
+	set      *ParamSet
+	err      error // the binding's configuration error, in place of a set
 	selector selector
 	defaults []*param // what stands in when nothing is found, if anything
 }
 
-func newParamRef(b *policies.Binding) paramRef {
-	if b.ParamRef == nil {
+func newParamRef(policy *policies.Policy, b *policies.Binding, params Params) paramRef {
+	if policy.ParamKind == nil || b.ParamRef == nil {
 		return paramRef{}
 	}
 	ref := paramRef{ParamRef: b.ParamRef, selector: newSelector(b.ParamRef.Selector)}
+	ref.set, ref.err = params.Params(*policy.ParamKind, b.ParamRef)
 	if b.DefaultParams != nil {
 		ref.defaults = []*param{newParam(b.DefaultParams)}
 	}
 	return ref
 }
 
-type paramLookup struct {
-	set *ParamSet
-	err error
+// Finds reports whether the set has an object for a paramRef that does not depend on the request's namespace.
+func (s *ParamSet) Finds(ref *admissionregistrationv1.ParamRef) bool {
+	return len(s.find(ref.Namespace, ref.Name, newSelector(ref.Selector))) > 0
+}
+
+func (s *ParamSet) find(namespace, name string, labels selector) (found []*param) {
+	all := s.in(namespace)
+	if name != "" {
+		start, end := span(all, name)
+		return all[start:end]
+	}
+	for _, p := range all {
+		if labels.matches(p.labels) {
+			found = append(found, p)
+		}
+	}
+	return found
 }
 
 var (
@@ -122,11 +144,14 @@ func (r *evaluation) collectParams(b *plannedBinding) ([]*param, error) {
 	if b.policy.folded != nil {
 		return b.policy.folded, nil
 	}
-	ref := b.params
-	if b.policy.ParamKind == nil || ref.ParamRef == nil {
+	ref := &b.params
+	if ref.ParamRef == nil {
 		return noParams, nil
 	}
-	set, namespace := r.paramSets[b.policy.paramKind].set, ref.Namespace
+	if ref.err != nil {
+		return nil, ref.err
+	}
+	set, namespace := ref.set, ref.Namespace
 	if set.namespaced {
 		if namespace = cmp.Or(namespace, r.request.Namespace); namespace == "" {
 			return nil, errParamsNeedNamespace
@@ -134,18 +159,7 @@ func (r *evaluation) collectParams(b *plannedBinding) ([]*param, error) {
 	} else if namespace != "" {
 		return nil, errParamsHaveNamespace
 	}
-	all := set.in(namespace)
-	var found []*param
-	if ref.Name != "" {
-		start, end := span(all, ref.Name)
-		found = all[start:end]
-	} else {
-		for _, p := range all {
-			if ref.selector.matches(p.labels) {
-				found = append(found, p)
-			}
-		}
-	}
+	found := set.find(namespace, ref.Name, ref.selector)
 	if len(found) == 0 {
 		found = ref.defaults
 	}

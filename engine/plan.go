@@ -17,19 +17,20 @@ import (
 // plan is what is left of a phase's policies for one shape of request: rules are matched,
 // and expressions specialised and joined into one graph. It is immutable.
 type plan struct {
-	phase      policies.Phase
-	isTrial    bool
-	bindings   []plannedBinding // by policy, then by name
-	index      labelIndex
-	paramKinds []admissionregistrationv1.ParamKind
-	folded     []*param // the plan holds only while none of them is replaced
-	foldedFrom map[admissionregistrationv1.ParamKind]*ParamSet
+	phase    policies.Phase
+	isTrial  bool
+	bindings []plannedBinding // by policy, then by name
+	index    labelIndex
+	// misconfigured is set when the param kind of some policy is in error.
+	misconfigured bool
+	canFold       bool     // some policy has one binding, to one object
+	folded        []*param // the plan holds only while none of them is replaced
 }
 
 type plannedPolicy struct {
 	*policies.Policy
 	matcher   matcher
-	paramKind int      // its place in plan.paramKinds
+	paramsErr error    // why its param kind cannot be used
 	folded    []*param // the one object that the programs take `params` to be, if any
 
 	exceptions     func() *plannedExceptions // nil when none names the policy
@@ -49,13 +50,13 @@ type plannedBinding struct {
 	params  paramRef
 }
 
-// newPlan folds params in if it is given where to find them.
-func newPlan(p *phase, shape Shape, route Route, versions Versions, params Params) *plan {
+// newPlan takes the present params as constants if fold is set.
+func newPlan(p *phase, shape Shape, route Route, world *World, fold bool) *plan {
 	out := &plan{phase: p.name, isTrial: p.isTrial}
 	if exempt(shape) || (p.name == policies.Mutating && shape.Operation == string(admissionregistrationv1.Delete)) {
 		return out
 	}
-	rules, planner, scopes := newRuleMatcher(shape, route, versions), cel.NewPlanner(), newScopes(shape)
+	rules, planner, scopes := newRuleMatcher(shape, route, world.Versions), cel.NewPlanner(), newScopes(shape)
 	defer planner.Finish()
 	var byPolicy [][2]int // spans of out.bindings
 	for _, bound := range p.policies {
@@ -63,19 +64,17 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 		if policy.matcher.never() {
 			continue
 		}
-		if bound.exceptions != nil {
+		if bound.Exceptions != nil {
 			policy.exceptions = planExceptions(bound, rules, planner, scopes.conditions)
 		}
-		if kind := policy.ParamKind; kind != nil {
-			if !slices.Contains(out.paramKinds, *kind) {
-				out.paramKinds = append(out.paramKinds, *kind)
-			}
-			policy.paramKind = slices.Index(out.paramKinds, *kind)
+		if policy.ParamKind != nil {
+			_, policy.paramsErr = world.Params.Params(*policy.ParamKind, nil)
+			out.misconfigured = out.misconfigured || policy.paramsErr != nil
 		}
-		if bindings := planBindings(policy, bound.bindings, rules); bindings != nil {
+		if bindings := planBindings(policy, bound.Bindings, rules, world.Params); bindings != nil {
 			out.bindings = append(out.bindings, bindings...)
 			byPolicy = append(byPolicy, [2]int{len(out.bindings) - len(bindings), len(out.bindings)})
-		} else if policy.ParamKind != nil {
+		} else if policy.paramsErr != nil {
 			out.bindings = append(out.bindings, plannedBinding{policy: policy})
 		}
 	}
@@ -86,7 +85,7 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 	for _, span := range byPolicy {
 		bindings := out.bindings[span[0]:span[1]]
 		if policy := bindings[0].policy; slices.Contains(rare[span[0]:span[1]], false) {
-			policy.planPrograms(planner, out.foldParams(bindings, params, scopes))
+			policy.planPrograms(planner, out.foldParams(bindings, fold, scopes))
 		} else {
 			policy.planLater(planner, scopes)
 		}
@@ -94,10 +93,10 @@ func newPlan(p *phase, shape Shape, route Route, versions Versions, params Param
 	return out
 }
 
-func planBindings(policy *plannedPolicy, bindings []*policies.Binding, rules *ruleMatcher) (planned []plannedBinding) {
+func planBindings(policy *plannedPolicy, bindings []*policies.Binding, rules *ruleMatcher, params Params) (planned []plannedBinding) {
 	for _, b := range bindings {
 		if m := rules.forBinding(b.Match); !m.never() {
-			planned = append(planned, plannedBinding{b, policy, m, newParamRef(b)})
+			planned = append(planned, plannedBinding{b, policy, m, newParamRef(policy.Policy, b, params)})
 		}
 	}
 	return planned

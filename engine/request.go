@@ -69,7 +69,16 @@ const reviewV1, reviewV1beta1 = "admission.k8s.io/v1", "admission.k8s.io/v1beta1
 // Its errors quote nothing of the body.
 func Decode(body []byte) (*Request, error) {
 	r := &Request{memory: memories.Get().(*memory)}
-	if err := r.decode(body); err != nil {
+	r.memory.size, r.longestText = len(body), len(body)
+	var err error
+	large := values.HasManyValues(body)
+	if !large {
+		err = r.decode(body)
+	}
+	if large || errors.Is(err, values.ErrSyntax) {
+		err = r.decodeLarge(body)
+	}
+	if err != nil {
 		r.Release()
 		return nil, fmt.Errorf("the body is not an AdmissionReview: %w", err)
 	}
@@ -77,7 +86,6 @@ func Decode(body []byte) (*Request, error) {
 }
 
 func (r *Request) decode(body []byte) error {
-	r.memory.size, r.longestText = len(body), len(body)
 	review, err := r.memory.document.Parse(body)
 	if err != nil {
 		return err

@@ -25,7 +25,12 @@ func (d *Decision) AppendReview(buf []byte, request *Request) []byte {
 	}
 	if len(d.Warnings) > 0 {
 		w.raw(`,"warnings":[`)
-		for _, warning := range d.Warnings {
+		start := len(w)
+		for i, warning := range d.Warnings {
+			if isFull(i, len(w)-start) {
+				w.raw(`"and `, strconv.Itoa(len(d.Warnings)-i), ` more warnings",`)
+				break
+			}
 			w.text(warning)
 			w.raw(",")
 		}
@@ -45,6 +50,12 @@ func (d *Decision) AppendReview(buf []byte, request *Request) []byte {
 	return w
 }
 
+// MaxListed is how many failures of one request are listed, in an answer or in the log. The rest are counted.
+const MaxListed = 50
+
+// isFull reports whether an answer has room for no further denial, or for no further warning.
+func isFull(listed, bytes int) bool { return listed >= MaxListed || bytes > 64<<10 }
+
 // writeStatus gives each denial twice: as a line of the message, and as a cause, which is what kubectl shows.
 func (d *Decision) writeStatus(w *writer, request *Request) {
 	w.raw(`,"status":{"metadata":{},"status":"Failure","code":`, strconv.Itoa(int(d.Code)), `,"reason":`)
@@ -52,16 +63,29 @@ func (d *Decision) writeStatus(w *writer, request *Request) {
 	w.raw(`,"message":"`)
 	w.escaped(d.subject)
 	spans := make([][2]int, 0, 32)
+	first, unlisted := len(*w), 0
+	startLine := func() int {
+		if len(spans) > 0 {
+			w.raw(`\n`)
+		}
+		return len(*w)
+	}
 	for i := range d.Failures {
-		if f := &d.Failures[i]; f.Deny {
-			if len(spans) > 0 {
-				w.raw(`\n`)
-			}
-			start := len(*w)
+		switch f := &d.Failures[i]; {
+		case !f.Deny:
+		case isFull(len(spans), len(*w)-first):
+			unlisted++
+		default:
+			start := startLine()
 			f.appendLead(w, `\"`)
 			w.escaped(f.Message)
 			spans = append(spans, [2]int{start, len(*w)})
 		}
+	}
+	if unlisted > 0 {
+		start := startLine()
+		w.raw("and ", strconv.Itoa(unlisted), " more failures")
+		spans = append(spans, [2]int{start, len(*w)})
 	}
 	w.raw(`"`)
 	if len(spans) > 0 {

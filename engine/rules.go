@@ -7,19 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
+
+	"github.com/celgate/celgate/policies/match"
 )
 
-// Exempt are the resources that no policy applies to: the policies' own kinds, and reviews, which store nothing.
-var Exempt = map[string][]string{
-	admissionregistrationv1.GroupName: {
-		"validatingadmissionpolicies", "validatingadmissionpolicybindings", "mutatingadmissionpolicies", "mutatingadmissionpolicybindings",
-	},
-	"authentication.k8s.io": {"selfsubjectreviews", "tokenreviews"},
-	"authorization.k8s.io":  {"localsubjectaccessreviews", "selfsubjectaccessreviews", "selfsubjectrulesreviews", "subjectaccessreviews"},
-}
-
 func exempt(s Shape) bool {
-	return slices.Contains(Exempt[s.RequestResource.Group], s.RequestResource.Resource)
+	return match.Exempt.Covers(match.PodCreation.At(s.RequestResource))
 }
 
 // clause is a rule that matches a shape. All that is left to compare is the request's name.

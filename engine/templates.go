@@ -5,32 +5,15 @@ import (
 	"time"
 
 	"github.com/google/cel-go/common/types"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/cel/values"
-	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 )
 
 var podKind, podResource = corev1.SchemeGroupVersion.WithKind("Pod"), corev1.SchemeGroupVersion.WithResource("pods")
-
-// WorkloadRules gives the requests that a policy judges by their Pod templates, beside those that its own rules match.
-func WorkloadRules(policy *policies.Policy) []admissionregistrationv1.NamedRuleWithOperations {
-	if !policy.PodTemplates() {
-		return nil
-	}
-	return each(kinds.Workloads, writesOf)
-}
-
-func writesOf(w *kinds.Workload) (rule admissionregistrationv1.NamedRuleWithOperations) {
-	rule.Operations = []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update}
-	rule.APIGroups, rule.APIVersions, rule.Resources = []string{w.Group}, []string{w.Version}, []string{w.Resource}
-	rule.Scope = new(admissionregistrationv1.NamespacedScope)
-	return rule
-}
 
 func templateOf(w *kinds.Workload, object *values.Map) *values.Map {
 	for _, key := range w.Template {
@@ -209,7 +192,7 @@ func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[strin
 }
 
 func (t *podTemplate) request(pod map[string]any) *Request {
-	request := creation(pod, podResource, map[string]any{
+	request := Creation(pod, podResource, map[string]any{
 		"username": controllerPrefix + t.workload.PodOwner().Controller,
 		"groups":   []any{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
 	})

@@ -39,10 +39,11 @@ type Namespaces interface {
 	Namespace(ctx context.Context, name string) (*Namespace, error)
 }
 
-// Params finds the objects of a param kind. An error is the configuration error of the policies that use the kind.
-// It is asked on every request, so it must not block.
+// Params finds a set that holds at least the objects that a paramRef selects. An error is that binding's configuration error.
+// With a nil ref it only checks the kind, and an error is that of every policy which uses the kind.
+// An Engine remembers the answers, so build a new one when they change. The sets themselves may change at any time.
 type Params interface {
-	Params(kind admissionregistrationv1.ParamKind) (*ParamSet, error)
+	Params(kind admissionregistrationv1.ParamKind, ref *admissionregistrationv1.ParamRef) (*ParamSet, error)
 }
 
 // Objects lists the stored, unstructured objects of one of kinds.PluginInputs, from which kube-apiserver fills in a Pod.

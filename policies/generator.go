@@ -18,6 +18,11 @@ type Template struct {
 	Name, CopyFrom string
 
 	NameExpression, Data, Object *cel.Expression
+
+	// Adopt takes over an object of the same name that was there first.
+	Adopt bool
+	// Prune says whether the object is deleted once it is no longer generated. When nil, that depends on what it is.
+	Prune *bool
 }
 
 type generatorDocument struct {
@@ -36,6 +41,8 @@ type writtenTemplate struct {
 	Object    *struct {
 		Expression string `json:"expression"`
 	} `json:"object"`
+	Adopt bool  `json:"adopt"`
+	Prune *bool `json:"prune"`
 }
 
 type writtenData struct {
@@ -61,6 +68,7 @@ func (v *validator) generator(document *generatorDocument) *Policy {
 	names := map[[2]string]bool{}
 	for i, written := range spec.Generate {
 		t := v.template(path.Index(i), written, policy.Variables)
+		t.Adopt, t.Prune = written.Adopt, written.Prune
 		if t.Name != "" && repeats(names, [2]string{t.Kind, t.Name}) {
 			v.add(field.Duplicate(path.Index(i), t.Kind+" "+t.Name))
 		}

@@ -46,32 +46,34 @@ func (l *Loader) Load(sources []Source) *Loaded {
 	l.results = results.current
 
 	refuseRepeatedNames(files)
-	loaded := &Loaded{files: files}
-	for _, f := range files {
-		loaded.add(f)
-	}
-	return loaded
+	return collect(files)
 }
 
-func (l *Loaded) add(f *file) {
-	for _, e := range f.entries {
-		if e.isAdmissionKind() {
-			l.Checked++
+func collect(files []*file) *Loaded {
+	loaded := &Loaded{files: files}
+	var all []*Policy
+	var bindings []*Binding
+	var exceptions []*Exception
+	for _, f := range files {
+		for _, e := range f.entries {
+			if e.isAdmissionKind() {
+				loaded.Checked++
+			}
+			switch {
+			case e.exception != nil:
+				exceptions = append(exceptions, e.exception)
+			case e.policy != nil:
+				all = append(all, e.policy)
+			case e.binding != nil:
+				bindings = append(bindings, e.binding)
+			case e.content != nil:
+				loaded.Objects = append(loaded.Objects, Object{Content: e.content, Position: f.position(e.offset)})
+			}
 		}
-		switch {
-		case e.exception != nil:
-			l.Exceptions = append(l.Exceptions, e.exception)
-		case e.policy != nil && e.policy.Phase == Generating:
-			l.Generators = append(l.Generators, e.policy)
-		case e.policy != nil:
-			l.Policies = append(l.Policies, e.policy)
-		case e.binding != nil:
-			l.Bindings = append(l.Bindings, e.binding)
-		case e.content != nil:
-			l.Objects = append(l.Objects, Object{Content: e.content, Position: f.position(e.offset)})
-		}
+		loaded.Findings = append(loaded.Findings, f.findings()...)
 	}
-	l.Findings = append(l.Findings, f.findings()...)
+	loaded.Set = NewSet(all, bindings, exceptions)
+	return loaded
 }
 
 // reader finds the contents of one source, or of one key of a ConfigMap within it.

@@ -7,21 +7,20 @@ import (
 	"github.com/celgate/celgate/policies/yamldoc"
 )
 
-// Subject is a *Policy or a *Binding.
-type Subject interface{ subject() }
+// Subject is a policy, a binding or an exception.
+type Subject interface{ subject() Subject }
 
-func (*Policy) subject()    {}
-func (*Binding) subject()   {}
-func (*Exception) subject() {}
+func (p *Policy) subject() Subject    { return p }
+func (b *Binding) subject() Subject   { return b }
+func (e *Exception) subject() Subject { return e }
 
 // Locator finds the valid policies and bindings of one load in their files. A Set keeps no positions, so the
-// Locator parses a file again when asked about it; ask in the order of the Set. It is not for concurrent use.
+// Locator parses a file again when asked about it. It is not for concurrent use.
 type Locator struct {
 	origins map[Subject]origin
 
-	// The file last asked about, and its objects.
-	parsed    *file
-	manifests map[entryKey]placedManifest
+	// manifests holds the objects of the files that have been asked about.
+	manifests map[origin]placedManifest
 }
 
 type origin struct {
@@ -61,7 +60,7 @@ func (l *Loaded) Locator() *Locator {
 			}
 		}
 	}
-	return &Locator{origins: origins}
+	return &Locator{origins: origins, manifests: map[origin]placedManifest{}}
 }
 
 // Position is the place of a field such as spec.validations[0].expression, or of its nearest parent that is written.
@@ -76,7 +75,7 @@ const WholeField = -1
 // Warning makes a Finding about a field, at a byte offset within the field's string.
 func (l *Locator) Warning(subject Subject, path string, offset int, message string) Finding {
 	warning := fault{severity: Warning, field: path, errorType: field.ErrorTypeInvalid, message: message}
-	from, known := l.origins[subject]
+	from, known := l.origins[subject.subject()]
 	if !known {
 		return warning.finding(Position{}, "")
 	}
@@ -101,13 +100,12 @@ func offsetInField(object *yamldoc.Node, path string, offset int) int {
 }
 
 func (l *Locator) manifest(from origin) placedManifest {
-	if l.parsed != from.file {
-		l.parsed, l.manifests = from.file, map[entryKey]placedManifest{}
+	if _, parsed := l.manifests[from]; !parsed {
 		for _, e := range readPlaced(from.file.text).entries {
-			l.manifests[entryKey{e.identity, e.offset}] = *e.placed
+			l.manifests[origin{from.file, entryKey{e.identity, e.offset}}] = *e.placed
 		}
 	}
-	return l.manifests[from.entryKey]
+	return l.manifests[from]
 }
 
 func readPlaced(text string) contents {

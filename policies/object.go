@@ -10,10 +10,11 @@ type Object struct {
 
 // ReadObjects reads manifests of any kind, and the items of Lists, without judging them as policies.
 func ReadObjects(sources []Source) ([]Object, []Finding) {
-	var loaded Loaded
+	var files []*file
 	for _, source := range sources {
-		loaded.add(readFile(source, func(text string) contents { return readText(text, addPlainObject) }))
+		files = append(files, readFile(source, func(text string) contents { return readText(text, addPlainObject) }))
 	}
+	loaded := collect(files)
 	return loaded.Objects, loaded.Findings
 }
 

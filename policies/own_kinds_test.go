@@ -42,7 +42,7 @@ func TestOwnKindsAreValidatedWithFieldPaths(t *testing.T) {
 			}
 			missing = strings.Fields(strings.ReplaceAll(" "+strings.Join(missing, " ")+" ", " "+f.Field+" ", " "))
 		}
-		if len(missing) > 0 || (want == "" && len(loaded.Exceptions)+len(loaded.Generators)+len(loaded.Objects) != 1) {
+		if len(missing) > 0 || (want == "" && len(loaded.Exceptions)+len(loaded.Policies)+len(loaded.Objects) != 1) {
 			t.Errorf("%s: no finding at %v, or nothing loaded", document, missing)
 		}
 	}

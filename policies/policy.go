@@ -2,10 +2,10 @@
 package policies
 
 import (
-	"slices"
-
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/celgate/celgate/cel"
 )
@@ -19,22 +19,9 @@ const (
 	Generating Phase = "Generating"
 )
 
-// Set is valid policies and their bindings, in any order. Names are unique within a kind.
-type Set struct {
-	Policies []*Policy
-	Bindings []*Binding
-	// celgate's own kinds. A generator needs no binding.
-	Exceptions []*Exception
-	Generators []*Policy
-}
-
-// AllPolicies are the policies of every phase.
-func (s Set) AllPolicies() []*Policy { return slices.Concat(s.Policies, s.Generators) }
-
-// Add appends all that another set holds.
-func (s *Set) Add(other Set) {
-	s.Policies, s.Bindings = append(s.Policies, other.Policies...), append(s.Bindings, other.Bindings...)
-	s.Exceptions, s.Generators = append(s.Exceptions, other.Exceptions...), append(s.Generators, other.Generators...)
+// Sees reports whether the phase runs for an operation. Nothing mutates a deletion, and a generator sees each stored object as new.
+func (p Phase) Sees(operation admission.Operation) bool {
+	return p == Validating || (p == Mutating && operation != admission.Delete) || operation == admission.Create
 }
 
 // Policy is a ValidatingAdmissionPolicy, a MutatingAdmissionPolicy or a GeneratingPolicy. It is immutable.

@@ -3,7 +3,6 @@ package policies_test
 import (
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"weak"
@@ -43,7 +42,7 @@ func TestReloadKeepsUnchangedPolicies(t *testing.T) {
 			loader.Load(layout(documents)) // reuses all at once, and must still remember the parts
 			documents[0] += "    message: changed\n"
 			after := loader.Load(layout(documents)).Policies
-			if after[0].Validations[1].Message != "changed" || !slices.Equal(after[1:], before[1:]) {
+			if after[0].Validations[1].Message != "changed" || after[1].Policy != before[1].Policy || after[2].Policy != before[2].Policy {
 				t.Errorf("got %v after %v, want only the first replaced", after, before)
 			}
 		})

@@ -8,8 +8,9 @@ import (
 	"time"
 )
 
-// yieldAfter is the age at which a request counts as costly. An ordinary one takes a hundredth of it.
-const yieldAfter = 5 * time.Millisecond
+// A request counts as costly once it is this old, and has asked this often whether it may go on.
+// An ordinary one takes a hundredth of the time, but may have had to wait for a processor.
+const costlyAge, costlyPolls = 5 * time.Millisecond, 8
 
 // deadline is context.WithDeadline that starts no timer unless something waits on it. An ordinary request only
 // polls Err, and setting a timer wakes another thread.
@@ -17,6 +18,11 @@ type deadline struct {
 	context.Context
 	start   time.Time
 	allowed time.Duration
+	load    *load
+
+	polls atomic.Int32
+	// crowdedOut is set when the request was ended because too many costly ones are running.
+	costly, crowdedOut atomic.Bool
 
 	once    sync.Once
 	timed   context.Context
@@ -32,10 +38,15 @@ func (d *deadline) Deadline() (time.Time, bool) { return d.start.Add(d.allowed),
 // It must not return nil once Done is closed: a context derived from this one would then crash the process.
 func (d *deadline) Err() error {
 	if age := time.Since(d.start); age < d.allowed && !d.stopped.Load() && d.Context.Err() == nil {
-		if age > yieldAfter {
-			runtime.Gosched()
+		if d.polls.Add(1) <= costlyPolls || age < costlyAge {
+			return nil
 		}
-		return nil
+		if d.costly.Swap(true) || d.load.admitCostly() {
+			runtime.Gosched()
+			return nil
+		}
+		d.crowdedOut.Store(true)
+		d.stop()
 	}
 	<-d.Done()
 	return d.timed.Err()
@@ -48,7 +59,9 @@ func (d *deadline) Done() <-chan struct{} {
 
 // stop ends the context, and frees the timer if there is one.
 func (d *deadline) stop() {
-	d.stopped.Store(true)
+	if !d.stopped.Swap(true) && d.costly.Load() {
+		d.load.costly.Add(-1)
+	}
 	d.once.Do(func() { d.timed, d.cancel = canceled, func() {} })
 	d.cancel()
 }

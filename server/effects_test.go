@@ -1,17 +1,12 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"go.uber.org/zap"
-	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/celgate/celgate/engine"
 )
@@ -22,7 +17,7 @@ var asSecret = strings.NewReplacer(`"Pod"`, `"Secret"`, `"pods"`, `"secrets"`)
 
 func TestSecretReachesOnlyTheClient(t *testing.T) {
 	f := unsynced()
-	f.live.Swap(engineFor(t, "testdata/effects.yaml"))
+	f.swap(loadPaths(t, nil, "testdata/effects.yaml"))
 	quotes := func() (count int) {
 		for _, line := range f.logs.TakeAll() {
 			count += strings.Count(fmt.Sprint(line.ContextMap()), "hunter2")
@@ -45,7 +40,7 @@ func TestSecretReachesOnlyTheClient(t *testing.T) {
 
 func TestCountsAndLogsEachPolicy(t *testing.T) {
 	f := unsynced()
-	f.live.Swap(engineFor(t, "testdata/effects.yaml"))
+	f.swap(loadPaths(t, nil, "testdata/effects.yaml"))
 	f.post("/validate", review(tokenSpec))
 	if patch := decode(t, f.post("/mutate", review(goodSpec)).Body).Response.Patch; patch != nil {
 		t.Errorf("an observing policy patched: %s", patch)
@@ -74,7 +69,7 @@ func TestCountsAndLogsEachException(t *testing.T) {
 	f := unsynced()
 	decision := &engine.Decision{Allowed: true, Excused: []engine.Excuse{{Exception: "legacy", Policy: "pinned", Binding: "everywhere"}}}
 	f.metrics.policies.count("validate", decision)
-	call{f.log, "validate", &engine.Request{}, resultAllowed}.logDecision(decision)
+	call{log: f.log, request: &engine.Request{}, outcome: resultAllowed}.logDecision(decision)
 	if got := testutil.ToFloat64(f.metrics.policies.excuses.get(excuseLabels{"legacy", "pinned"})); got != 1 {
 		t.Errorf("counted %v uses, want 1", got)
 	}
@@ -95,20 +90,10 @@ func TestPolicyLabelsAreBounded(t *testing.T) {
 }
 
 func TestCheckAnswersBeforePoliciesAreLive(t *testing.T) {
-	f := fixture{Handler: NewHandler(NewLive(), map[string]Check{
-		"/named": func(_ context.Context, request *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
-			return &admissionv1.AdmissionResponse{Allowed: true, Warnings: []string{request.Name}}, nil
-		},
-		"/broken": func(_ context.Context, request *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
-			return nil, errors.New(string(request.Object.Raw))
-		},
-	}, prometheus.NewRegistry(), zap.NewNop())}
-
-	answer := decode(t, f.post("/named", review(goodSpec)).Body)
-	if got := answer.Response; answer.Kind != "AdmissionReview" || got.UID != "42" || !got.Allowed || fmt.Sprint(got.Warnings) != "[shop]" {
-		t.Errorf("got %v", answer)
-	}
-	if got := f.post("/broken", asSecret.Replace(review(tokenSpec))); got.Code != http.StatusInternalServerError || got.Body.String() != withheld+"\n" {
-		t.Errorf("an error about a Secret gave %d %s", got.Code, got.Body)
+	f := unsynced()
+	f.endpoints["/configmaps"] = endpoint{check: &configMapCheck{turn: make(chan struct{}, 1)}}
+	broken := strings.Replace(review(`{}, "data": {"a.yaml": "["}`), `"metadata": {`, `"metadata": {"labels": {"celgate.dev/policy": "true"}, `, 1)
+	if got := decode(t, f.post("/configmaps", broken).Body).Response; got.UID != "42" || got.Allowed || !strings.Contains(got.Result.Message, "default/shop/a.yaml:1") {
+		t.Errorf("got %v", got)
 	}
 }

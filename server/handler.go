@@ -1,4 +1,3 @@
-// Package server answers AdmissionReviews over HTTPS.
 package server
 
 import (
@@ -11,15 +10,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/server/internal/registration"
 )
 
 const (
 	// maxPooledBytes keeps one large request from holding its memory for good.
 	maxPooledBytes = 256 << 10
+
+	// maxHeaders is ten times what kube-apiserver sends. Each takes far more memory than its text.
+	maxHeaders = 100
 
 	// The default and the longest timeoutSeconds of a webhook.
 	defaultTimeout = 10 * time.Second
@@ -31,44 +33,46 @@ var (
 	jsonContentType = []string{"application/json"}
 )
 
-// Handler serves both phases of admission.
-type Handler struct {
+// handler serves both phases of admission, and the check of policy ConfigMaps.
+type handler struct {
+	*process
 	endpoints map[string]endpoint
-	live      *Live
-	metrics   *metrics
+	metrics   *requestMetrics
 	load      load
 	leaving   atomic.Bool // the server is about to shut down
-	log       *zap.Logger
 }
 
+// endpoint has either decide or check.
 type endpoint struct {
-	controller controller
-	route      engine.Route
-	check      Check // answers instead of a controller
-	phase      string
+	phase  string
+	decide func(*engine.Engine, context.Context, *engine.Request, engine.Route) (*engine.Decision, error)
+	route  engine.Route
+	check  *configMapCheck
 }
 
-// NewHandler answers with whichever engine is live.
-func NewHandler(live *Live, checks map[string]Check, registry prometheus.Registerer, log *zap.Logger) *Handler {
-	endpoints := map[string]endpoint{}
-	for _, c := range []controller{validator{}, mutator{}} {
-		for suffix, route := range routesBySuffix {
-			endpoints[c.path()+suffix] = endpoint{controller: c, route: route, phase: strings.TrimPrefix(c.path(), "/")}
-		}
+// newHandler answers with whichever engine is live.
+func (p *process) newHandler() *handler {
+	h := &handler{process: p, endpoints: map[string]endpoint{}}
+	for suffix, route := range map[string]engine.Route{"": engine.AllPolicies, registration.AsSentSuffix: engine.AsSent, registration.ConvertedSuffix: engine.Converted} {
+		h.endpoints[registration.ValidatePath+suffix] = endpoint{phase: "validate", decide: (*engine.Engine).Validate, route: route}
+		h.endpoints[registration.MutatePath+suffix] = endpoint{phase: "mutate", decide: (*engine.Engine).Mutate, route: route}
 	}
-	for path, check := range checks {
-		endpoints[path] = endpoint{check: check, phase: strings.TrimPrefix(path, "/")}
+	if p.replica != nil {
+		h.endpoints[registration.CheckPath] = endpoint{phase: "configmaps", check: &configMapCheck{p.replica.Preview, make(chan struct{}, 1)}}
 	}
-	h := &Handler{endpoints: endpoints, live: live, log: log}
-	h.metrics = newMetrics(registry, &h.load)
+	h.metrics = newMetrics(p.registry, &h.load)
 	return h
 }
 
-func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	if h.leaving.Load() {
 		// This moves callers to other replicas. Closing a kept connection ourselves would race with their next POST.
 		w.Header().Set("Connection", "close")
+	}
+	if len(r.Header) > maxHeaders {
+		h.reject(w, r, http.StatusRequestHeaderFieldsTooLarge, "too many headers")
+		return
 	}
 	to, found := h.endpoints[r.URL.Path]
 	if !found {
@@ -81,29 +85,38 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	if h.replica != nil {
+		h.replica.NoteCall(r)
+	}
+
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer recycle(buffer)
 	size, err := h.load.receive(r, buffer)
 	if err != nil {
-		h.rejectBody(w, r, err)
+		h.rejectBody(w, r, buffer.Bytes(), err)
 		return
 	}
 	defer h.load.done(size)
 	request, err := engine.Decode(buffer.Bytes())
 	if err != nil {
-		h.rejectBody(w, r, err)
+		h.rejectBody(w, r, buffer.Bytes(), err)
 		return
 	}
 	defer request.Release()
 
-	ctx := &deadline{Context: r.Context(), start: start, allowed: timeAllowed(r.URL.RawQuery)}
+	ctx := &deadline{Context: r.Context(), start: start, allowed: timeAllowed(r.URL.RawQuery), load: &h.load}
 	defer ctx.stop()
-	answer, outcome, err := h.answer(ctx, to, request, buffer)
-	if err != nil {
+	record := call{log: h.log, phase: to.phase, request: request, remote: r.RemoteAddr, outcome: resultError}
+	answer, outcome, err := h.answer(ctx, to, record, buffer)
+	switch {
+	case err != nil && ctx.crowdedOut.Load():
+		h.rejectBody(w, r, nil, errOverloaded)
+		return
+	case err != nil:
 		// An HTTP error, unlike a denial, leaves the outcome to the entry's failurePolicy.
 		message := safeError(request, err) // kube-apiserver logs the answer too
 		http.Error(w, message, http.StatusInternalServerError)
-		call{h.log, to.phase, request, resultError}.write(zap.ErrorLevel, "admission failed", zap.String("message", message))
+		record.write(zap.ErrorLevel, "admission failed", zap.String("message", message))
 		h.metrics.observe(to.phase, request, resultError, time.Since(start))
 		return
 	}
@@ -115,23 +128,23 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // answer may write over buffer, which holds the request's body.
-func (h *Handler) answer(ctx context.Context, to endpoint, request *engine.Request, buffer *bytes.Buffer) ([]byte, result, error) {
+func (h *handler) answer(ctx context.Context, to endpoint, record call, buffer *bytes.Buffer) ([]byte, result, error) {
 	if to.check != nil {
 		return to.check.answer(ctx, buffer.Bytes())
 	}
-	current, err := h.live.await(ctx)
+	current, err := h.live.Await(ctx)
 	if err != nil {
 		return nil, resultError, err
 	}
-	decision, err := to.controller.admit(ctx, current, request, to.route)
+	decision, err := to.decide(current, ctx, record.request, to.route)
 	if err != nil {
 		return nil, resultError, err
 	}
-	outcome := resultOf(decision)
-	call{h.log, to.phase, request, outcome}.logDecision(decision)
+	record.outcome = resultOf(decision)
+	record.logDecision(decision)
 	h.metrics.policies.count(to.phase, decision)
 	buffer.Reset()
-	return decision.AppendReview(buffer.AvailableBuffer(), request), outcome, nil
+	return decision.AppendReview(buffer.AvailableBuffer(), record.request), record.outcome, nil
 }
 
 func recycle(buffer *bytes.Buffer) {

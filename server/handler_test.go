@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -39,42 +38,44 @@ func review(spec string) string {
 	return fmt.Sprintf(reviewShape, spec)
 }
 
-func exampleEngine(t *testing.T) *engine.Engine {
-	t.Helper()
-	return engineFor(t, "../examples/policies")
+// loaded is some policies, and the world of the files beside them.
+type loaded struct {
+	set   policies.Set
+	world engine.World
 }
 
-func engineFor(t *testing.T, path string) *engine.Engine {
+func examples(t *testing.T) loaded { return loadPaths(t, nil, "../examples/policies") }
+
+func loadPaths(t *testing.T, stdin io.Reader, paths ...string) loaded {
 	t.Helper()
-	sources, err := policies.ReadPaths([]string{path}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	loaded := new(policies.Loader).Load(sources)
-	if err := loaded.Err(); err != nil {
-		t.Fatal(err)
-	}
-	world, err := engine.Files(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return engine.New(loaded.Set, world)
+	sources, err := policies.ReadPaths(paths, stdin)
+	must(t, err)
+	files := new(policies.Loader).Load(sources)
+	must(t, files.Err())
+	world, err := engine.Files(files.Objects)
+	must(t, err)
+	return loaded{files.Set, world}
 }
 
 type fixture struct {
-	*Handler
+	*handler
 	logs *observer.ObservedLogs
 }
 
 func unsynced() fixture {
 	core, logs := observer.New(zap.InfoLevel)
-	return fixture{NewHandler(NewLive(), nil, prometheus.NewRegistry(), zap.New(core)), logs}
+	return fixture{newProcess(Config{}, zap.New(core)).newHandler(), logs}
 }
 
 func synced(t *testing.T) fixture {
 	f := unsynced()
-	f.live.Swap(exampleEngine(t))
+	f.swap(examples(t))
 	return f
+}
+
+func (f fixture) swap(l loaded) {
+	f.live.Swap(l.set, l.world)
+	f.logs.TakeAll()
 }
 
 func (f fixture) post(path, body string) *httptest.ResponseRecorder {
@@ -151,10 +152,10 @@ func TestRejectsWhatIsNotAReview(t *testing.T) {
 }
 
 func TestRequestWaitsForTheFirstEngine(t *testing.T) {
-	first := exampleEngine(t)
+	first := examples(t)
 	synctest.Test(t, func(t *testing.T) {
 		f := unsynced()
-		time.AfterFunc(5*time.Second, func() { f.live.Swap(first) })
+		time.AfterFunc(5*time.Second, func() { f.swap(first) })
 
 		start := time.Now()
 		if got := f.post("/validate?timeout=2s", review(goodSpec)); got.Code != 500 || time.Since(start) != 1600*time.Millisecond {
@@ -208,7 +209,7 @@ func TestLogsFailuresAndPatchesButNoObject(t *testing.T) {
 	if diff := cmp.Diff(map[string]any{
 		"policy": "no-host-namespaces", "binding": "no-host-namespaces", "message": "remove spec.hostPID", "actions": []any{"Deny"}, "effect": "denied",
 		"phase": "validate", "kind": "Pod", "namespace": "default", "name": "shop", "operation": "CREATE", "resource": "pods", "subresource": "",
-		"user": "ada", "uid": "42", "dryRun": false, "allowed": false, "result": "denied", "patchType": "",
+		"user": "ada", "remote": "192.0.2.1:1234", "uid": "42", "dryRun": false, "allowed": false, "result": "denied", "patchType": "",
 	}, f.logs.All()[0].ContextMap()); diff != "" {
 		t.Error(diff)
 	}
@@ -235,11 +236,11 @@ func TestShutdownFailsReadinessAndFinishesRequests(t *testing.T) {
 	ctx, shutDown := context.WithCancel(t.Context())
 	defer shutDown()
 	ended := make(chan error, 1)
-	go func() { ended <- s.Run(ctx) }()
+	go func() { ended <- s.run(ctx) }()
 
 	expect := func(path string, code int) {
 		t.Helper()
-		response, err := http.Get("http://" + s.Ops.Addr().String() + path)
+		response, err := http.Get("http://" + s.ops.Addr().String() + path)
 		must(t, err)
 		defer response.Body.Close()
 		if response.StatusCode != code {
@@ -249,7 +250,7 @@ func TestShutdownFailsReadinessAndFinishesRequests(t *testing.T) {
 	expect("/healthz", 200)
 	expect("/metrics", 200)
 	expect("/readyz", 503)
-	s.Live.Swap(exampleEngine(t))
+	s.swap(examples(t))
 	expect("/readyz", 200)
 
 	// The body is asked for only once the handler runs, so the shutdown comes in the middle of the request.
@@ -261,7 +262,7 @@ func TestShutdownFailsReadinessAndFinishesRequests(t *testing.T) {
 		expect("/readyz", 503)
 		fmt.Fprint(writer, review(badSpec))
 	}()
-	request, err := http.NewRequest(http.MethodPost, "https://"+s.Admission.Addr().String()+"/validate", body)
+	request, err := http.NewRequest(http.MethodPost, "https://"+s.admission.Addr().String()+"/validate", body)
 	must(t, err)
 	request.Header.Set("Expect", "100-continue")
 	request.ContentLength = int64(1 + len(review(badSpec)))

@@ -14,24 +14,21 @@ import (
 	"testing/synctest"
 	"time"
 
-	"go.uber.org/zap"
-
-	"github.com/celgate/celgate/engine"
-	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/cel/values"
 )
 
 func (f fixture) wantIdle(t *testing.T) {
 	t.Helper()
-	if requests, bytes := f.load.requests.Load(), f.load.bytes.Load(); requests != 0 || bytes != 0 {
+	if requests, bytes := f.load.requests.Load(), f.load.bytes.Load(); requests != 0 || bytes != 0 || f.load.costly.Load() != 0 {
 		t.Errorf("%d requests and %d bytes still count as in flight", requests, bytes)
 	}
 }
 
 // Requests wait for the first engine, which holds them in flight for as long as these tests need.
 func TestLimitsWhatIsInFlight(t *testing.T) {
-	first := exampleEngine(t)
+	first := examples(t)
 	padded := func(size int) string {
-		return review(goodSpec) + strings.Repeat(" ", size-len(review(goodSpec))-bytesPerValue*mostValues([]byte(review(goodSpec))))
+		return review(goodSpec) + strings.Repeat(" ", size-len(review(goodSpec))-values.Footprint([]byte(review(goodSpec)))/footprintShare)
 	}
 	tests := map[string]struct {
 		body      string
@@ -40,7 +37,7 @@ func TestLimitsWhatIsInFlight(t *testing.T) {
 	}{
 		"requests":     {review(goodSpec), maxRequestsInFlight, false},
 		"bytes":        {padded(largeBodyBytes), maxBytesInFlight / largeBodyBytes, false},
-		"values":       {listing("0,", 400_000), 2, true},
+		"values":       {listing("0,", 1_500_000), 2, true},
 		"large bodies": {padded(maxBodyBytes), (maxBytesInFlight - reservedBytes) / maxBodyBytes, true},
 	}
 	for title, test := range tests {
@@ -64,7 +61,7 @@ func TestLimitsWhatIsInFlight(t *testing.T) {
 			if test.smallFits {
 				hold(review(goodSpec))
 			}
-			f.live.Swap(first)
+			f.swap(first)
 			held.Wait()
 			f.wantIdle(t)
 		})
@@ -75,30 +72,60 @@ func listing(item string, n int) string {
 	return review(`{"containers": [], "list": [` + strings.Repeat(item, n) + "0]}")
 }
 
-func TestLimitsValues(t *testing.T) {
+func nested(depth int) string {
+	return review(`{"containers": [], "deep": ` + strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth) + "}")
+}
+
+func TestWhateverKubeAPIServerCanSendIsDecided(t *testing.T) {
 	f := synced(t)
 	inString := `"\"` + strings.Repeat(",[{", 1_000_000) + `\\",`
-	for body, want := range map[string]int{
-		listing("0,", 1_100_000):    http.StatusRequestEntityTooLarge,
-		listing("[[{}]],", 400_000): http.StatusRequestEntityTooLarge,
-		listing(inString, 2):        http.StatusOK,
+	for title, body := range map[string]string{
+		"many values": listing("0,", 1_500_000), "many maps": listing(`{"a":0},`, 400_000), "punctuation in a string": listing(inString, 2),
+		"deep": nested(301), "as deep as can be": nested(9_998),
 	} {
-		if got := f.post("/validate", body); got.Code != want {
-			t.Errorf("a body of %d bytes got %d, want %d", len(body), got.Code, want)
+		bad := strings.Replace(body, `"containers": []`, `"containers": [], "hostPID": true`, 1)
+		if good, bad := decode(t, f.post("/validate", body).Body).Response, decode(t, f.post("/validate", bad).Body).Response; !good.Allowed || bad.Allowed || bad.Result.Code != 422 {
+			t.Errorf("%s: a good Pod got %v, and a bad one %v", title, good.Result, bad.Result)
+		}
+		if mutated := decode(t, f.post("/mutate", body).Body).Response; !strings.Contains(string(mutated.Patch), "RuntimeDefault") || len(mutated.Patch) > 2000 {
+			t.Errorf("%s: mutating gave %.300s, %v", title, mutated.Patch, mutated.Result)
 		}
 	}
 	f.wantIdle(t)
 }
 
-func TestLimitsDepth(t *testing.T) {
-	f := synced(t)
-	for depth, want := range map[int]int{290: http.StatusOK, 301: http.StatusBadRequest} {
-		spec := `{"containers": [], "deep": ` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + "}"
-		if got := f.post("/validate", review(spec)); got.Code != want {
-			t.Errorf("depth %d: got %d, want %d", depth, got.Code, want)
+func TestWhatCannotBeDecidedIsDenied(t *testing.T) {
+	for _, observing := range []bool{false, true} {
+		f := synced(t)
+		f.Settings.Observe = observing
+		for _, body := range []string{listing("0,", 5_000_000), review(goodSpec) + strings.Repeat(" ", maxBodyBytes)} {
+			got := decode(t, f.post("/validate", body).Body).Response
+			if got.UID != "42" || got.Allowed != observing || (!observing && got.Result.Code != http.StatusRequestEntityTooLarge) {
+				t.Errorf("a body of %d bytes got %v", len(body), got)
+			}
 		}
+		f.wantIdle(t)
 	}
-	f.wantIdle(t)
+}
+
+func TestFailuresPastALimitAreCounted(t *testing.T) {
+	const binding = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %s%d}, spec: {policyName: no-host-namespaces, validationActions: [%s]}}`
+	var bindings strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&bindings, "---\n"+binding+"\n---\n"+binding+"\n", "deny", i, "Deny", "warn", i, "Warn")
+	}
+	f := unsynced()
+	f.swap(loadPaths(t, strings.NewReader(bindings.String()), "../examples/policies/no-host-namespaces.yaml", "-"))
+	got := decode(t, f.post("/validate", review(badSpec)).Body).Response
+	if lines := strings.Split(got.Result.Message, "\n"); len(lines) != 51 || lines[50] != "and 251 more failures" || len(got.Result.Details.Causes) != 51 {
+		t.Errorf("the denial has %d lines, and ends %q", len(lines), lines[len(lines)-1])
+	}
+	if len(got.Warnings) != 51 || got.Warnings[50] != "and 250 more warnings" {
+		t.Errorf("there are %d warnings", len(got.Warnings))
+	}
+	if lines := f.logs.All(); len(lines) != 51 || lines[50].ContextMap()["more"] != int64(551) {
+		t.Errorf("the log has %d lines, and ends %v", len(lines), lines[len(lines)-1])
+	}
 }
 
 // pipeListener serves connections that live in memory, and so on synctest's clock.
@@ -116,8 +143,8 @@ func (l pipeListener) Accept() (net.Conn, error) {
 func TestSlowClientsAreCutOff(t *testing.T) {
 	f := synced(t)
 	synctest.Test(t, func(t *testing.T) {
-		listener, s := make(pipeListener), Server{Log: zap.NewNop()}.httpServer(f)
-		go func() { _ = s.Serve(listener) }()
+		listener, s := make(pipeListener), f.httpServer(f)
+		go func() { _ = s.Serve(limit(listener, 10, f.log)) }()
 		defer s.Close()
 		stallAfter := func(text string) net.Conn {
 			client, served := net.Pipe()
@@ -147,31 +174,25 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 	f.wantIdle(t)
 }
 
-// costlyEngine needs minutes of CPU for costlySpec, and next to none for any other Pod.
-func costlyEngine(t *testing.T) *engine.Engine {
+// costlyPolicies need minutes of CPU for costlySpec, and next to none for any other Pod.
+func costlyPolicies(t *testing.T) loaded {
 	var params strings.Builder
 	for i := range 5000 {
 		fmt.Fprintf(&params, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "p%d", "namespace": "default"}}`, i)
 	}
-	sources, err := policies.ReadPaths([]string{"testdata/costly.yaml", "-"}, strings.NewReader(params.String()))
-	must(t, err)
-	loaded := new(policies.Loader).Load(sources)
-	must(t, loaded.Err())
-	world, err := engine.Files(loaded.Objects)
-	must(t, err)
-	return engine.New(loaded.Set, world)
+	return loadPaths(t, strings.NewReader(params.String()), "testdata/costly.yaml", "-")
 }
 
 var costlySpec = `{"numbers": [` + strings.Repeat("1,", 250) + `1]}`
 
 func TestCostlyRequestsEndAndLetOthersPass(t *testing.T) {
 	f := unsynced()
-	f.live.Swap(costlyEngine(t))
+	f.swap(costlyPolicies(t))
 	if got := f.post("/validate?timeout=100ms", review(costlySpec)); got.Code != 500 || !strings.Contains(got.Body.String(), "deadline exceeded") {
 		t.Errorf("a costly request got %d %s", got.Code, got.Body)
 	}
 
-	const costly = 32
+	const costly = maxCostlyRequests
 	ctx, hangUp := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	for range costly {
@@ -179,11 +200,14 @@ func TestCostlyRequestsEndAndLetOthersPass(t *testing.T) {
 			f.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, "POST", "/validate?timeout=30s", strings.NewReader(review(costlySpec))))
 		})
 	}
-	for patience := time.Now().Add(20 * time.Second); f.load.requests.Load() < costly && time.Now().Before(patience); {
+	for patience := time.Now().Add(20 * time.Second); f.load.costly.Load() < costly && time.Now().Before(patience); {
 		time.Sleep(time.Millisecond)
 	}
 	if got := f.post("/validate", review(goodSpec)); got.Code != http.StatusOK || f.load.requests.Load() != costly {
 		t.Errorf("a cheap request got %d, with %d costly ones still running", got.Code, f.load.requests.Load())
+	}
+	if got := f.post("/validate", review(costlySpec)); got.Code != http.StatusTooManyRequests {
+		t.Errorf("one more costly request got %d", got.Code)
 	}
 	hangUp()
 	running.Wait()

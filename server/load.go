@@ -6,11 +6,13 @@ import (
 	"io"
 	"net/http"
 	"sync/atomic"
+
+	"github.com/celgate/celgate/cel/values"
 )
 
 const (
-	// maxBodyBytes fits the update of a 1 MiB ConfigMap in which every byte is escaped to six.
-	maxBodyBytes = 16 << 20
+	// maxBodyBytes fits the update of a stored object of 1.5 MiB by a request of 3 MiB, with every byte escaped to six.
+	maxBodyBytes = 32 << 20
 
 	// maxRequestsInFlight is above the 600 that one kube-apiserver serves at once.
 	maxRequestsInFlight = 1024
@@ -18,30 +20,36 @@ const (
 	// Bodies over largeBodyBytes must leave reservedBytes free, so that they cannot crowd out ordinary ones.
 	largeBodyBytes = 256 << 10
 	reservedBytes  = 16 << 20
-	// A parsed value takes up to 400 bytes, however short its text. Counting this much for each keeps them all under 600 MB.
-	bytesPerValue = 48
+	// A body also counts for a tenth of the memory that it takes once parsed, which keeps them all under 600 MB.
+	footprintShare = 10
+
+	// maxCostlyRequests leaves the other places to those that are answered at once.
+	maxCostlyRequests = 256
 )
 
 var (
-	errTooLarge      = errors.New("the body is over 16 MiB")
-	errTooManyValues = errors.New("the body holds too many JSON values: the limit is about a million")
+	errTooLarge      = errors.New("the body is over 32 MiB")
+	errTooManyValues = errors.New("the body holds too many JSON values: the limit is about four million")
 	errOverloaded    = errors.New("too many requests are in flight")
 )
 
 // load is what the requests in flight hold. It refuses rather than queues, since a queue would hold the bodies too.
 type load struct {
-	requests, bytes atomic.Int64
+	requests, bytes, costly atomic.Int64
+	// served counts requests for paceCollector, which resets it.
+	served atomic.Int64
 }
 
 // receive reads a body into an empty buffer, and counts it until done is called with the size that it returns.
 // Bytes count as they arrive and the request only once it is whole, so a client that stalls holds next to nothing.
 func (l *load) receive(r *http.Request, buffer *bytes.Buffer) (size int, err error) {
 	if r.ContentLength > maxBodyBytes {
+		_, _ = io.CopyN(buffer, r.Body, bytes.MinRead) // its start has the uid, which a denial needs
 		return 0, errTooLarge
 	}
 	err = l.read(r.Body, buffer)
 	if size = buffer.Len(); err == nil {
-		parsed := bytesPerValue * mostValues(buffer.Bytes())
+		parsed := values.Footprint(buffer.Bytes()) / footprintShare
 		size += parsed
 		if err = l.take(parsed, size); size > maxBytesInFlight-reservedBytes {
 			err = errTooManyValues
@@ -64,7 +72,13 @@ func (l *load) take(n, size int) error {
 	return nil
 }
 
+// admitCostly reports whether a request that has turned out to be costly may go on. It is counted either way.
+func (l *load) admitCostly() bool {
+	return l.costly.Add(1) <= maxCostlyRequests && maxBytesInFlight-l.bytes.Load() > reservedBytes/2
+}
+
 func (l *load) done(size int) {
+	l.served.Add(1)
 	l.requests.Add(-1)
 	l.bytes.Add(-int64(size))
 }
@@ -86,24 +100,4 @@ func (l *load) read(body io.Reader, buffer *bytes.Buffer) error {
 			return err
 		}
 	}
-}
-
-// mostValues bounds the number of values in JSON text. It takes the time to step over strings only where that matters.
-func mostValues(text []byte) int {
-	n := bytes.Count(text, []byte(",")) + bytes.Count(text, []byte("[")) + bytes.Count(text, []byte("{"))
-	if n*bytesPerValue < largeBodyBytes {
-		return n
-	}
-	n = 0
-	for i, quoted := 0, false; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case !quoted && (c == ',' || c == '[' || c == '{'):
-			n++
-		}
-	}
-	return n
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -33,9 +34,15 @@ func resultOf(decision *engine.Decision) result {
 // withheld stands for a message that may quote a Secret.
 const withheld = "(withheld: it may quote a Secret)"
 
+// maxLoggedMessage is more than a messageExpression may give. An error may quote far more.
+const maxLoggedMessage = 6 << 10
+
 func safeMessage(message string, sensitive bool) string {
 	if sensitive {
 		return withheld
+	}
+	if len(message) > maxLoggedMessage {
+		return strings.ToValidUTF8(message[:maxLoggedMessage], "") + "..."
 	}
 	return message
 }
@@ -51,10 +58,11 @@ type call struct {
 	log     *zap.Logger
 	phase   string
 	request *engine.Request
+	remote  string
 	outcome result
 }
 
-// logDecision writes a line for each failure, exception and change.
+// logDecision writes a line for each exception and change, and for each failure up to a limit.
 func (c call) logDecision(decision *engine.Decision) {
 	switch {
 	case len(decision.Failures) > 0:
@@ -63,12 +71,16 @@ func (c call) logDecision(decision *engine.Decision) {
 	case c.outcome == resultDenied: // by an error that no failurePolicy excuses
 		c.write(zap.WarnLevel, "request refused", zap.String("message", safeMessage(decision.Message(), decision.Sensitive)))
 	}
-	for i := range decision.Failures {
+	listed := min(len(decision.Failures), engine.MaxListed)
+	for i := range listed {
 		failure, level, text := &decision.Failures[i], zap.InfoLevel, "policy failed"
 		if failure.Errored {
 			level, text = zap.WarnLevel, "policy could not be evaluated"
 		}
 		c.write(level, text, zap.Inline((*failureFields)(failure)))
+	}
+	if more := len(decision.Failures) - listed; more > 0 {
+		c.write(zap.InfoLevel, "more policies failed", zap.Int("more", more))
 	}
 	for _, excuse := range decision.Excused {
 		c.write(zap.InfoLevel, "exception used", zap.String("exception", excuse.Exception), zap.String("policy", excuse.Policy), zap.String("binding", excuse.Binding))
@@ -106,6 +118,7 @@ func (c call) MarshalLogObject(to zapcore.ObjectEncoder) error {
 	to.AddString("resource", c.request.Resource.GroupResource().String())
 	to.AddString("subresource", c.request.SubResource)
 	to.AddString("user", c.request.Username())
+	to.AddString("remote", c.remote)
 	to.AddString("uid", c.request.UID)
 	to.AddBool("dryRun", c.request.DryRun)
 	to.AddBool("allowed", c.outcome == resultAllowed || c.outcome == resultPatched)

@@ -17,8 +17,8 @@ const (
 	maxKindLength = 63
 )
 
-// metrics counts and times requests.
-type metrics struct {
+// requestMetrics counts and times requests.
+type requestMetrics struct {
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 	rejected  *prometheus.CounterVec
@@ -42,9 +42,9 @@ type requestSeries struct {
 }
 
 // newMetrics adds the metrics of requests and policies to a registry.
-func newMetrics(registry prometheus.Registerer, inFlight *load) *metrics {
+func newMetrics(registry prometheus.Registerer, inFlight *load) *requestMetrics {
 	factory, names := promauto.With(registry), []string{"phase", "operation", "kind", "result"}
-	m := &metrics{
+	m := &requestMetrics{
 		requests: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "celgate_admission_requests_total",
 			Help: "AdmissionReviews received.",
@@ -80,13 +80,13 @@ func newMetrics(registry prometheus.Registerer, inFlight *load) *metrics {
 	return m
 }
 
-func (m *metrics) observe(phase string, request *engine.Request, outcome result, took time.Duration) {
+func (m *requestMetrics) observe(phase string, request *engine.Request, outcome result, took time.Duration) {
 	s := m.series.get(requestLabels{phase, operationLabel(request.Operation), kindLabel(request.Kind.Kind), outcome})
 	s.requests.Inc()
 	s.durations.Observe(took.Seconds())
 }
 
-func (m *metrics) countRejected(code int) {
+func (m *requestMetrics) countRejected(code int) {
 	m.rejected.WithLabelValues(strconv.Itoa(code)).Inc()
 }
 

@@ -18,7 +18,7 @@ import (
 const MaxDepth = fastjson.MaxDepth
 
 // ErrSyntax says nothing of the text at fault, which may be a Secret's.
-var ErrSyntax = errors.New("not JSON, or nested more than " + strconv.Itoa(MaxDepth) + " levels deep")
+var ErrSyntax = errors.New("not JSON, or nested too deeply")
 
 // Document owns the values of one request, for one goroutine. Its maps and lists are valid until Reset;
 // strings are copies and stay valid.

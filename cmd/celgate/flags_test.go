@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/celgate/celgate/server"
 )
 
-func parse(arguments ...string) (parsed options, err error) {
-	command := newCommand(func(_ context.Context, o options) error {
+func parse(arguments ...string) (parsed server.Config, err error) {
+	command := newCommand(func(_ context.Context, o server.Config) error {
 		parsed = o
 		return nil
 	})
@@ -25,8 +27,8 @@ func TestFlagsWinOverVariables(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if o.listen != ":3" || o.opsListen != ":2" ||
-		!slices.Equal(o.registration.FailOpenNamespaces, []string{"red", "blue"}) || !slices.Equal(o.policies, []string{"a", "b", "c"}) {
+	if o.Listen != ":3" || o.OpsListen != ":2" ||
+		!slices.Equal(o.Registration.FailOpenNamespaces, []string{"red", "blue"}) || !slices.Equal(o.Policies, []string{"a", "b", "c"}) {
 		t.Errorf("got %+v", o)
 	}
 }

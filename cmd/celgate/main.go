@@ -7,13 +7,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/celgate/celgate/server"
 )
 
 func main() {
-	go paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second signal ends the process without draining
-	if err := newCommand(run).ExecuteContext(ctx); err != nil {
+	if err := newCommand(server.Run).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "celgate:", err)
 		os.Exit(1)
 	}

@@ -20,6 +20,9 @@ library:
   policies: []
   # What a failure does: Deny, Warn or Audit. The last two are a trial, in which mutations only observe.
   action: Deny
+  # Another action for some policies or sets. Here, restricted stands only for what it adds to baseline.
+  actions: {}
+  # restricted: Warn
   # Namespaces to leave out, beside kube-system.
   exempt: []
   params: {}

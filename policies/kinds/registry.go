@@ -88,6 +88,11 @@ func (r *Registry) Equivalents(resource schema.GroupVersionResource) []schema.Gr
 	return served
 }
 
+// Serves reports whether a resource is served by default in some version.
+func (r *Registry) Serves(resource schema.GroupResource) bool {
+	return len(r.served[storedAs(resource.WithVersion(""))]) > 0
+}
+
 // storedAs is the same for all names of one resource. Only events are served by two groups.
 func storedAs(resource schema.GroupVersionResource) schema.GroupResource {
 	if resource.Group == "events.k8s.io" && resource.Resource == "events" {

@@ -22,6 +22,8 @@ type Site struct {
 	Namespace string
 	// Action is Deny, Warn or Audit. The last two are a trial, in which no policy denies or changes anything.
 	Action string
+	// Actions replace it for some policies or sets. Here, restricted does not include baseline.
+	Actions map[string]string
 	// Exempt are the namespaces that the bindings leave out, beside kube-system.
 	Exempt []string
 	// Params replace the defaults, by policy and then by key.
@@ -40,7 +42,7 @@ type Rendered struct {
 // The chart's templates/library.yaml makes the same edits.
 func Render(entries []Entry, site Site) (Rendered, error) {
 	site.Namespace, site.Action = cmp.Or(site.Namespace, "celgate-system"), cmp.Or(site.Action, "Deny")
-	if err := errors.Join(site.check(), site.checkParams(entries)); err != nil {
+	if err := errors.Join(site.check(entries), site.checkParams(entries)); err != nil {
 		return Rendered{}, err
 	}
 	exempt := "kube-system"
@@ -49,14 +51,13 @@ func Render(entries []Entry, site Site) (Rendered, error) {
 	}
 	fit := strings.NewReplacer(
 		"namespace: celgate-system", "namespace: "+strconv.Quote(site.Namespace),
-		"validationActions: [Deny]", "validationActions: ["+site.Action+"]",
 		"values: [kube-system]", "values: ["+exempt+"]",
 	)
 	var rendered Rendered
 	for _, entry := range entries {
 		policy, binding, _ := strings.Cut(fit.Replace(entry.policyText), "\n"+separator)
-		if site.Action != "Deny" {
-			policy = onTrial(policy, entry)
+		if action := site.ActionFor(entry); action != "Deny" {
+			policy, binding = onTrial(policy, entry), strings.Replace(binding, "validationActions: [Deny]", "validationActions: ["+action+"]", 1)
 		}
 		if entry.paramsText != "" {
 			binding = withDefaultParams(binding, entry, site.Params[entry.Name])
@@ -94,9 +95,21 @@ func withValues(configMap string, values map[string]string) string {
 	return head + "\ndata:\n" + data
 }
 
-func (s Site) check() error {
-	if !slices.Contains([]string{"Deny", "Warn", "Audit"}, s.Action) {
-		return fmt.Errorf("the action is %q, and must be Deny, Warn or Audit", s.Action)
+// ActionFor gives an entry's own action, or else that of its set, or else the general one.
+func (s Site) ActionFor(entry Entry) string {
+	return cmp.Or(s.Actions[entry.Name], s.Actions[entry.Set], s.Action, "Deny")
+}
+
+func (s Site) check(entries []Entry) error {
+	for _, action := range append(slices.Sorted(maps.Values(s.Actions)), s.Action) {
+		if !slices.Contains([]string{"Deny", "Warn", "Audit"}, action) {
+			return fmt.Errorf("the action is %q, and must be Deny, Warn or Audit", action)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {
+		if !slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == name || e.Set == name }) {
+			return fmt.Errorf("an action is given for %q, but no chosen policy or set has that name", name)
+		}
 	}
 	for _, namespace := range append([]string{s.Namespace}, s.Exempt...) {
 		if validation.IsDNS1123Label(namespace) != nil {

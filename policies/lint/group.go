@@ -74,20 +74,13 @@ type group struct {
 }
 
 func groupByPolicy(set policies.Set) (groups []group) {
-	type name struct {
-		phase  policies.Phase
-		policy string
-	}
-	index, names := map[name]int{}, map[policies.Phase][]string{}
-	for i, policy := range set.Policies {
-		index[name{policy.Phase, policy.Name}] = i
+	names := map[policies.Phase][]string{}
+	for _, policy := range set.Policies {
 		names[policy.Phase] = append(names[policy.Phase], policy.Name)
-		groups = append(groups, group{policy: policy})
+		groups = append(groups, group{policy: policy.Policy, bindings: policy.Bindings})
 	}
 	for _, binding := range set.Bindings {
-		if i, found := index[name{binding.Phase, binding.PolicyName}]; found {
-			groups[i].bindings = append(groups[i].bindings, binding)
-		} else {
+		if set.Find(binding.PolicyID()) == nil {
 			groups = append(groups, group{bindings: []*policies.Binding{binding}, policyNames: names})
 		}
 	}

@@ -75,7 +75,7 @@ func (g *group) requests() (reaching []request) {
 	}
 	for _, r := range matched {
 		bound := len(g.bindings) == 0 || slices.ContainsFunc(g.bindings, func(b *policies.Binding) bool { return r.passes(b.Match) })
-		if bound && r.passes(g.policy.Match) && (g.policy.Phase == policies.Validating || r.operation != admission.Delete) {
+		if bound && r.passes(g.policy.Match) && g.policy.Phase.Sees(r.operation) {
 			reaching = append(reaching, r)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // adviseOnExceptions finds those that excuse nothing, and so only mislead their readers.
 func adviseOnExceptions(set policies.Set, complete bool) (all []advice) {
 	var names []string
-	for _, policy := range set.AllPolicies() {
+	for _, policy := range set.Policies {
 		names = append(names, policy.Name)
 	}
 	for _, e := range set.Exceptions {

@@ -102,6 +102,7 @@ func (w *walker) walkPolicy() {
 		present = union(present, w.changedPaths())
 	}
 	w.walkValidations(present)
+	w.walkTemplates(present)
 }
 
 func (w *walker) walkValidations(present paths) {

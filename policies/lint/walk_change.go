@@ -10,6 +10,7 @@ import (
 	"github.com/google/cel-go/common/operators"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 )
 
@@ -42,6 +43,8 @@ func (w *walker) initializer(e ast.Expr) value {
 		result.entries[name] = entry{v.pure(), at}
 	}
 	switch name := e.AsStruct().TypeName(); {
+	case w.policy.Phase == policies.Generating: // its Object is not the one in the request
+		return result
 	case name == "JSONPatch":
 		w.patch(result.entries)
 	case within(name, "Object"):

@@ -70,17 +70,6 @@ func (c *catalog) Equivalents(name schema.GroupVersionResource) []schema.GroupVe
 	return append(slices.Clone(family), name)
 }
 
-// withSeveralNames lists the families that have more than one member.
-func (c *catalog) withSeveralNames() [][]schema.GroupVersionResource {
-	var families [][]schema.GroupVersionResource
-	for _, family := range c.families {
-		if len(family) > 1 {
-			families = append(families, family)
-		}
-	}
-	return families
-}
-
 func compareNames(a, b schema.GroupVersionKind) int {
 	return strings.Compare(a.String(), b.String())
 }

@@ -4,39 +4,49 @@ import (
 	"context"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/celgate/celgate/engine"
 )
 
-// namespaces mirrors the cluster's namespaces.
-type namespaces struct {
-	client dynamic.ResourceInterface
-	byName sync.Map // of *engine.Namespace
-	synced <-chan struct{}
+// watchedNamespaces follows the cluster's namespaces.
+type watchedNamespaces struct {
+	*Watch
+	clients   Clients
+	byName    sync.Map // of *engine.Namespace
+	listeners sync.Map // of *func(name string)
 }
 
-func watchNamespaces(ctx context.Context, client dynamic.Interface) *namespaces {
-	n := &namespaces{client: client.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))}
-	n.synced = follow(ctx, "namespaces", n.client, &follower[*unstructured.Unstructured]{
-		put: func(object *unstructured.Unstructured) {
-			n.byName.Store(object.GetName(), engine.NewNamespace(object.Object))
+func watchNamespaces(ctx context.Context, cache *Cache, stateChanged func()) *watchedNamespaces {
+	n := &watchedNamespaces{clients: cache.Clients}
+	n.Watch = cache.Watch(ctx, Scope{Resource: Namespaces}, Handler{
+		Put: func(object Object) error {
+			namespace, err := object.Unstructured()
+			if err != nil {
+				return err
+			}
+			n.byName.Store(object.Name, engine.NewNamespace(namespace.Object))
+			for listener := range n.listeners.Range {
+				(*listener.(*func(string)))(object.Name)
+			}
+			return nil
 		},
-		remove: func(name cache.ObjectName) { n.byName.Delete(name.Name) },
+		Delete:       func(key Key) { n.byName.Delete(key.Name) },
+		StateChanged: stateChanged,
 	})
 	return n
 }
 
 // Namespace asks the server about a name that the watch has not delivered, as it may have been created a moment ago.
-func (n *namespaces) Namespace(ctx context.Context, name string) (*engine.Namespace, error) {
+func (n *watchedNamespaces) Namespace(ctx context.Context, name string) (*engine.Namespace, error) {
 	if found, ok := n.byName.Load(name); ok {
 		return found.(*engine.Namespace), nil
 	}
-	object, err := n.client.Get(ctx, name, metav1.GetOptions{})
+	return n.clients.namespace(ctx, name)
+}
+
+func (c Clients) namespace(ctx context.Context, name string) (*engine.Namespace, error) {
+	object, err := c.Dynamic.Resource(Namespaces).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}

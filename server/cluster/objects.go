@@ -7,43 +7,64 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/cache"
 )
 
-// Objects mirrors a selection of objects in one namespace, or in none. They must not be changed.
-type Objects[Object metav1.Object] struct {
-	synced <-chan struct{}
+// Objects keeps the typed objects of a scope, without their managedFields. They must not be changed.
+type Objects[T any] struct {
+	*Watch
 
-	mutex  sync.Mutex
-	byName map[string]Object
+	mutex sync.Mutex
+	byKey map[Key]*T
+	// staged holds a listing's changes until its end, so that no reader sees half of them. A deletion is nil.
+	staged map[Key]*T
 }
 
-// WatchObjects follows a selection until the context ends. It calls changed, which must not block, after each change.
-func WatchObjects[Object metav1.Object, List runtime.Object](ctx context.Context, what string, client listWatcher[List], only Selection, changed func()) *Objects[Object] {
-	o := &Objects[Object]{byName: map[string]Object{}}
-	edit := func(change func()) {
-		o.mutex.Lock()
-		change()
-		o.mutex.Unlock()
-		changed()
-	}
-	o.synced = follow(ctx, what, client, &follower[Object]{
-		only:   only,
-		put:    func(object Object) { edit(func() { o.byName[object.GetName()] = object }) },
-		remove: func(name cache.ObjectName) { edit(func() { delete(o.byName, name.Name) }) },
+// Keep follows a scope until the context ends. It calls changed, which must not block, after each change of an object or of the state.
+func Keep[T any](ctx context.Context, cache *Cache, s Scope, changed func()) *Objects[T] {
+	o := &Objects[T]{byKey: map[Key]*T{}, staged: map[Key]*T{}}
+	o.Watch = cache.Watch(ctx, s, Handler{
+		Put: func(object Object) error {
+			typed := new(T)
+			if err := object.Decode(typed); err != nil {
+				return err
+			}
+			any(typed).(metav1.Object).SetManagedFields(nil)
+			o.staged[object.Key] = typed
+			return nil
+		},
+		Delete: func(key Key) { o.staged[key] = nil },
+		Flush: func() {
+			o.commit()
+			changed()
+		},
+		StateChanged: changed,
 	})
 	return o
 }
 
-// Await waits for the first listing.
-func (o *Objects[Object]) Await(ctx context.Context) error {
-	return await(ctx, o.synced)
-}
-
-// List gives the objects seen so far, in any order.
-func (o *Objects[Object]) List() []Object {
+func (o *Objects[T]) commit() {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	return slices.Collect(maps.Values(o.byName))
+	for key, object := range o.staged {
+		if object == nil {
+			delete(o.byKey, key)
+		} else {
+			o.byKey[key] = object
+		}
+	}
+	o.staged = map[Key]*T{}
+}
+
+// List gives the objects in any order.
+func (o *Objects[T]) List() []*T {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return slices.Collect(maps.Values(o.byKey))
+}
+
+// One gives the object of a scope that has a name, or nil.
+func (o *Objects[T]) One() *T {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.byKey[Key{Namespace: o.Scope.Namespace, Name: o.Scope.Name}]
 }

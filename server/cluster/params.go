@@ -1,119 +1,230 @@
 package cluster
 
 import (
-	"fmt"
+	"context"
 	"maps"
 	"slices"
 	"time"
 
-	v1 "k8s.io/api/admissionregistration/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/celgate/celgate/engine"
-	"github.com/celgate/celgate/policies"
 )
 
-// longestRequest is the largest timeoutSeconds of a webhook.
-const longestRequest = 30 * time.Second
+const (
+	// maxOwnWatches is how many selections of a kind in one namespace, or namespaces of a kind, are watched one by one.
+	// More than that share a wider watch, if celgate may open it.
+	maxOwnWatches = 16
+	// syncTimeout bounds the wait for a scope that is neither listed nor refused, such as one whose conversion webhook is down.
+	syncTimeout = 20 * time.Second
+	// Grace keeps a synced watch in use through the refusals of a server that has not loaded its RBAC rules yet.
+	Grace = 15 * time.Second
+)
 
-// params is what one engine reads. It is immutable.
-type params struct {
-	sets map[v1.ParamKind]*engine.ParamSet
-	// unsynced leads from the kinds that markUnsynced made up back to the real ones.
-	unsynced map[v1.ParamKind]v1.ParamKind
+// source is a scope that policies read.
+type source struct {
+	Scope
+	namespaced bool
+	// bare drops all metadata but the name and namespace, which saves most of a ServiceAccount's memory.
+	bare bool
 }
 
-// Params gives a kind's objects, or its configuration error in kube-apiserver's words.
-func (p params) Params(kind v1.ParamKind) (*engine.ParamSet, error) {
-	if set := p.sets[kind]; set != nil {
-		return set, nil
-	}
-	if written, found := p.unsynced[kind]; found {
-		return nil, fmt.Errorf("paramKind kind `%v` not yet synced to use for admission", written.String())
-	}
-	return nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", gvkOf(kind))
+// paramWatch keeps the objects of one or more sources. Each has a set of its own, so one that has lost its right
+// keeps nothing visible to the policies that read another.
+type paramWatch struct {
+	*Watch
+	set     *engine.ParamSet
+	serves  map[source]bool
+	started time.Time
 }
 
-// markUnsynced gives a copy of a policy whose params are a configuration error. The engine asks by kind alone,
-// so the copy names a kind of its own, which spares the policies that read the real one in other scopes.
-func (p params) markUnsynced(policy *policies.Policy) *policies.Policy {
-	marked := *policy
-	marked.ParamKind = &v1.ParamKind{APIVersion: policy.ParamKind.APIVersion, Kind: policy.ParamKind.Kind + " (unsynced)"}
-	p.unsynced[*marked.ParamKind] = *policy.ParamKind
-	return &marked
+func (w *paramWatch) usable() bool {
+	state := w.State()
+	return state.Synced && (!state.Refused() || time.Since(state.Since) < Grace)
 }
 
-// paramWatches is all the watches that are running.
+func (w *paramWatch) settled() bool {
+	state := w.State()
+	return state.Synced || state.Refused() || time.Since(w.started) > syncTimeout
+}
+
+// paramWatches decides which watches serve the sources that policies read. It is for one goroutine.
 type paramWatches struct {
-	start   func(scope, *paramStore) *paramWatch
-	byScope map[scope]*paramWatch
-	stores  map[resource]*paramStore
+	start func(wide source, serving []source) *paramWatch
+
+	running map[source][]*paramWatch // the newest first
+	own     map[source]*paramWatch
+	shared  map[sharing]*paramWatch
+	// planned are the watches that the latest sources should end up with.
+	planned map[*paramWatch]bool
 }
 
-// watch gives a scope's watch, which it starts if need be.
-func (p *paramWatches) watch(s scope) *paramWatch {
-	if p.byScope[s] == nil {
-		p.byScope[s] = p.start(s, p.store(s.resource))
-	}
-	return p.byScope[s]
+// sharing is a group of sources that can have one watch: those of a kind in one namespace, or across namespaces.
+type sharing struct {
+	source
+	across bool
 }
 
-func (p *paramWatches) store(r resource) *paramStore {
-	if p.stores[r] == nil {
-		p.stores[r] = newParamStore(r)
-	}
-	return p.stores[r]
-}
-
-// keepOnly retires all other watches. They run on for the requests that began with an earlier engine,
-// to which a param that vanished could look like permission.
-func (p *paramWatches) keepOnly(scopes map[scope]bool) {
-	maps.DeleteFunc(p.byScope, func(s scope, w *paramWatch) bool {
-		if !scopes[s] {
-			time.AfterFunc(longestRequest, w.stop)
+// plan starts the watches that some sources lack.
+func (p *paramWatches) plan(sources map[source]bool) {
+	p.planned = map[*paramWatch]bool{}
+	rest := slices.Collect(maps.Keys(sources))
+	for _, across := range []bool{true, false} {
+		groups := map[sharing][]source{}
+		for _, s := range rest {
+			group := sharing{source{Scope{Resource: s.Resource, Namespace: s.Namespace}, s.namespaced, s.bare}, across && s.Namespace != ""}
+			if group.across {
+				group.Namespace = ""
+			}
+			groups[group] = append(groups[group], s)
 		}
-		return !scopes[s]
-	})
-}
-
-// resolve gives the params of a set, and says for each policy that cannot have its own why not.
-// The set that it returns has those policies marked.
-func (p *paramWatches) resolve(set policies.Set, served *catalog) (policies.Set, params, map[*policies.Policy]string) {
-	resolved := params{map[v1.ParamKind]*engine.ParamSet{}, map[v1.ParamKind]v1.ParamKind{}}
-	faults := map[*policies.Policy]string{}
-	bound, scopes := paramRefsOf(set), scopesOf(set, served)
-	set.Policies = slices.Clone(set.Policies)
-	for i, policy := range set.Policies {
-		if bound[policy] == nil {
-			continue
-		}
-		r, found := served.resources[gvkOf(*policy.ParamKind)]
-		if !found {
-			faults[policy] = unservedKind(policy)
-		} else if fault := p.faultOf(policy, scopes[policy]); fault != "" {
-			faults[policy], set.Policies[i] = fault, resolved.markUnsynced(policy)
-		} else {
-			resolved.sets[*policy.ParamKind] = p.store(r).objects
+		rest = nil
+		for group, members := range groups {
+			if group.across == across {
+				members = p.share(group, members)
+			}
+			rest = append(rest, members...)
 		}
 	}
-	return set, resolved, faults
+	for _, s := range rest {
+		if p.own[s] == nil {
+			p.own[s] = p.add(s, []source{s})
+		}
+		p.planned[p.own[s]] = true
+	}
 }
 
-func (p *paramWatches) faultOf(policy *policies.Policy, scopes []scope) string {
-	for _, s := range scopes {
-		if fault := p.watch(s).fault.Load(); fault != nil && apierrors.IsForbidden(*fault) {
-			return forbiddenScope(policy, s)
-		} else if fault != nil {
-			return fmt.Sprintf("policy %s cannot read its params: %v", policy.Name, *fault)
+// share returns the members that the group's watch does not serve. That watch is replaced once they are too many.
+// One that is refused keeps asking, while the members have watches of their own.
+func (p *paramWatches) share(group sharing, members []source) []source {
+	w, rest := p.shared[group], members
+	if w != nil && w.State().Refused() {
+		p.planned[w] = true
+		return members
+	}
+	if w != nil {
+		rest = slices.DeleteFunc(slices.Clone(members), func(s source) bool { return w.serves[s] })
+	}
+	if group.count(rest) > maxOwnWatches {
+		wide, first := group.source, members[0]
+		if !slices.ContainsFunc(members, func(s source) bool { return s.Name != first.Name || s.Labels != first.Labels }) {
+			wide.Name, wide.Labels = first.Name, first.Labels
+		}
+		w, rest = p.add(wide, members), nil
+		p.shared[group] = w
+	}
+	if len(rest) < len(members) {
+		p.planned[w] = true
+	}
+	return rest
+}
+
+func (g sharing) count(members []source) int {
+	if !g.across {
+		return len(members)
+	}
+	namespaces := map[string]bool{}
+	for _, s := range members {
+		namespaces[s.Namespace] = true
+	}
+	return len(namespaces)
+}
+
+func (p *paramWatches) add(wide source, serving []source) *paramWatch {
+	w := p.start(wide, serving)
+	for _, s := range serving {
+		p.running[s] = slices.Insert(p.running[s], 0, w)
+	}
+	return w
+}
+
+// find gives the watch to read a source from, which is not usable if none is. It is nil for a source that is not watched.
+func (p *paramWatches) find(s source) *paramWatch {
+	var best *paramWatch
+	bestRank := -1
+	for _, w := range p.running[s] {
+		rank := 0
+		for i, holds := range []bool{w == p.own[s], p.planned[w], !w.State().Refused(), w.usable()} { // the last counts most
+			if holds {
+				rank += 1 << i
+			}
+		}
+		if rank > bestRank {
+			best, bestRank = w, rank
 		}
 	}
-	return ""
+	return best
 }
 
-func unservedKind(policy *policies.Policy) string {
-	return fmt.Sprintf("policy %s cannot read its params: the cluster does not serve %s %s", policy.Name, policy.ParamKind.APIVersion, policy.ParamKind.Kind)
+// retain stops each watch that is neither planned nor in use. Its set stays as it was, for the requests under way.
+func (p *paramWatches) retain(inUse map[*paramWatch]bool) {
+	unwanted := func(w *paramWatch) bool { return !p.planned[w] && !inUse[w] }
+	for s, watches := range p.running {
+		for _, w := range watches {
+			if unwanted(w) {
+				w.Stop()
+			}
+		}
+		if p.running[s] = slices.DeleteFunc(watches, unwanted); len(p.running[s]) == 0 {
+			delete(p.running, s)
+		}
+	}
+	maps.DeleteFunc(p.own, func(_ source, w *paramWatch) bool { return unwanted(w) })
+	maps.DeleteFunc(p.shared, func(_ sharing, w *paramWatch) bool { return unwanted(w) })
 }
 
-func forbiddenScope(policy *policies.Policy, s scope) string {
-	return fmt.Sprintf("policy %s cannot read its params: celgate needs %s", policy.Name, s.right())
+// watchParams keeps only those of a wide scope's objects that some sources select. It calls changed when one comes or goes.
+func watchParams(ctx context.Context, cache *Cache, wide source, serving []source, changed func()) *paramWatch {
+	w := &paramWatch{set: engine.NewParamSet(wide.namespaced), serves: map[source]bool{}, started: time.Now()}
+	for _, s := range serving {
+		w.serves[s] = true
+	}
+	wanted := newFilter(serving)
+	remove := func(key Key) {
+		if w.set.Delete(key.Namespace, key.Name) {
+			changed()
+		}
+	}
+	w.Watch = cache.Watch(ctx, wide.Scope, Handler{Delete: remove, StateChanged: changed, Put: func(object Object) error {
+		if !wanted.selects(object) {
+			remove(object.Key)
+			return nil
+		}
+		content, err := wide.content(object)
+		if err == nil && w.set.Put(content) && !wide.bare {
+			changed()
+		}
+		return err
+	}})
+	return w
+}
+
+func (s source) content(object Object) (map[string]any, error) {
+	decoded, err := object.Unstructured()
+	if err == nil && s.bare {
+		decoded.Object["metadata"] = map[string]any{"name": object.Name, "namespace": object.Namespace}
+	}
+	return decoded.Object, err
+}
+
+// filter holds label selectors by namespace and name, either of which may be empty.
+type filter map[Key][]labels.Selector
+
+func newFilter(sources []source) filter {
+	f := filter{}
+	for _, s := range sources {
+		selector, _ := labels.Parse(s.Labels) // it was printed from a valid one
+		key := Key{Namespace: s.Namespace, Name: s.Name}
+		f[key] = append(f[key], selector)
+	}
+	return f
+}
+
+func (f filter) selects(object Object) bool {
+	selectors := slices.Concat(f[object.Key], f[Key{Name: object.Name}], f[Key{Namespace: object.Namespace}], f[Key{}])
+	if len(selectors) == 0 {
+		return false
+	}
+	set := object.Labels()
+	return slices.ContainsFunc(selectors, func(selector labels.Selector) bool { return selector.Matches(set) })
 }

@@ -4,60 +4,33 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
-	"go.uber.org/zap"
 	v1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/pager"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
 )
 
-// pageSize bounds how many objects a listing holds at once.
-const pageSize = 100
-
-// Each visits the objects of a resource, a page at a time.
-func Each(ctx context.Context, client dynamic.ResourceInterface, only Selection, visit func(*unstructured.Unstructured) error) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		only.narrow(&options)
-		return client.List(ctx, options)
-	})
-	pages.PageSize, pages.PageBufferSize = pageSize, 0
-	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		return visit(item.(*unstructured.Unstructured))
-	})
-}
-
-// ReadPolicies reads a namespace's policy ConfigMaps once, as a webhook that has just started would. It logs what it passes over.
-func ReadPolicies(ctx context.Context, clients Clients, namespace string, log *zap.Logger) (policies.Set, error) {
-	labelled := map[string][]*corev1.ConfigMap{}
-	for _, label := range []string{policies.Label, CopyLabel} {
-		list, err := clients.Core.ConfigMaps(namespace).List(ctx, metav1.ListOptions{LabelSelector: label + "=true"})
-		if err != nil {
-			return policies.Set{}, fmt.Errorf("reading the policy ConfigMaps: %w", err)
-		}
-		for i := range list.Items {
-			labelled[label] = append(labelled[label], &list.Items[i])
-		}
-	}
-	set, conflicts := merge((&shelf{log: log}).update(labelled[policies.Label], labelled[CopyLabel]))
-	for _, c := range conflicts {
-		log.Warn(c.String())
-	}
-	return set, nil
+// reader asks the cluster once for each thing, and only for what is needed, so it takes no more rights than the webhook.
+type reader struct {
+	clients    Clients
+	served     *catalog
+	params     map[source]*engine.ParamSet
+	unserved   engine.Params
+	warn       func(string)
+	warned     sync.Map
+	namespaces sync.Map // of func() (*engine.Namespace, error)
+	objects    sync.Map // of func() []map[string]any
 }
 
 // ReadWorld is for one run of a command: unlike a Mirror it watches nothing, and fails where that would wait.
-// Params among local take the place of the cluster's own of the same name. It logs what it has to do without.
-func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []policies.Object, log *zap.Logger) (engine.World, error) {
+// Params among local take the place of the cluster's own of the same name. It warns of what it has to do without.
+func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []policies.Object, warn func(string)) (engine.World, error) {
 	reviews, err := newAuthorizer(clients.Authorization)
 	if err != nil {
 		return engine.World{}, err
@@ -72,79 +45,56 @@ func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []p
 		return engine.World{}, err
 	}
 	definitions := &schemas{crds: clients.Dynamic.Resource(crdResource), discovery: discovery}
-	params := listedParams{listed: map[v1.ParamKind]*engine.ParamSet{}, unserved: files.Params}
-	scopes := slices.Concat(slices.Collect(maps.Values(scopesOf(set, served)))...)
-	for kind := range paramKindsOf(set) {
-		r, found := served.resources[gvkOf(kind)]
-		if !found {
-			continue
-		}
-		if params.listed[kind], err = listParams(ctx, clients.Dynamic, r, scopes); err != nil {
-			return engine.World{}, fmt.Errorf("reading the params of kind %s: %w", kind.Kind, err)
-		}
-		for _, object := range local {
-			if object.Content["apiVersion"] != kind.APIVersion || object.Content["kind"] != kind.Kind {
+	r := &reader{clients: clients, served: served, params: map[source]*engine.ParamSet{}, unserved: files.Params, warn: warn}
+	for _, policy := range set.Policies {
+		for _, reading := range served.readings(policy) {
+			if reading.binding == nil || r.params[reading.source] != nil {
 				continue
 			}
-			param, err := asStored(ctx, object.Content, r, definitions)
-			if err != nil {
-				return engine.World{}, fmt.Errorf("%s: %w", object.Position, err)
+			if err := r.readParams(ctx, reading.source, *policy.ParamKind, local, definitions); err != nil {
+				return engine.World{}, err
 			}
-			params.listed[kind].Put(param)
 		}
 	}
-	var warned sync.Map
-	unlisted := func(resource string, err error) {
-		if _, again := warned.LoadOrStore(resource, true); !again {
-			log.Warn(fmt.Sprintf("Pods are judged without what their %s would add: %v", resource, err))
-		}
+	return engine.World{Objects: r, Namespaces: r, Params: r, Kinds: definitions, Versions: served, Authorizer: reviews}, nil
+}
+
+func (r *reader) readParams(ctx context.Context, s source, kind v1.ParamKind, local []policies.Object, definitions engine.Kinds) error {
+	listed, err := r.list(ctx, s)
+	if err != nil {
+		return fmt.Errorf("reading the params of kind %s: %w", kind.Kind, err)
 	}
-	return engine.World{
-		Objects:    &fetchedObjects{client: clients.Dynamic, failed: unlisted},
-		Namespaces: &fetchedNamespaces{client: clients.Dynamic.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))},
-		Params:     params,
-		Kinds:      definitions,
-		Versions:   served,
-		Authorizer: reviews,
-	}, nil
-}
-
-type listedParams struct {
-	listed   map[v1.ParamKind]*engine.ParamSet
-	unserved engine.Params
-}
-
-func (p listedParams) Params(kind v1.ParamKind) (*engine.ParamSet, error) {
-	if set := p.listed[kind]; set != nil {
-		return set, nil
+	set := engine.NewParamSet(s.namespaced)
+	for _, param := range listed {
+		set.Put(param)
 	}
-	return p.unserved.Params(kind)
-}
-
-// listParams reads only what the bindings refer to, so that it needs no more rights than the webhook.
-func listParams(ctx context.Context, client dynamic.Interface, r resource, scopes []scope) (*engine.ParamSet, error) {
-	set, done := engine.NewParamSet(r.namespaced), map[scope]bool{}
-	for _, s := range scopes {
-		if s.resource != r || done[s] {
+	for _, object := range local {
+		if object.Content["apiVersion"] != kind.APIVersion || object.Content["kind"] != kind.Kind {
 			continue
 		}
-		done[s] = true
-		err := Each(ctx, client.Resource(r.GroupVersionResource).Namespace(s.namespace), s.only, func(param *unstructured.Unstructured) error {
-			param.SetManagedFields(nil)
-			set.Put(param.Object)
-			return nil
-		})
+		param, err := asStored(ctx, object.Content, s.namespaced, definitions)
 		if err != nil {
-			return nil, err
+			return fmt.Errorf("%s: %w", object.Position, err)
 		}
+		set.Put(param)
 	}
-	return set, nil
+	r.params[s] = set
+	return nil
+}
+
+func (r *reader) list(ctx context.Context, s source) (all []map[string]any, err error) {
+	_, err = r.clients.List(ctx, s.Scope, func(object Object) error {
+		content, err := s.content(object)
+		all = append(all, content)
+		return err
+	})
+	return all, err
 }
 
 // asStored gives a manifest the defaults and the namespace that applying it would.
-func asStored(ctx context.Context, manifest map[string]any, r resource, definitions engine.Kinds) (map[string]any, error) {
+func asStored(ctx context.Context, manifest map[string]any, namespaced bool, definitions engine.Kinds) (map[string]any, error) {
 	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(manifest)}
-	if r.namespaced {
+	if namespaced {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
 	} else {
 		object.SetNamespace("")
@@ -156,19 +106,31 @@ func asStored(ctx context.Context, manifest map[string]any, r resource, definiti
 	return object.Object, err
 }
 
-// fetchedNamespaces asks once for each name, so it needs no right to list them all.
-type fetchedNamespaces struct {
-	client dynamic.ResourceInterface
-	byName sync.Map // of func() (*engine.Namespace, error)
+func (r *reader) Params(kind v1.ParamKind, ref *v1.ParamRef) (*engine.ParamSet, error) {
+	s, err := r.served.paramSource(kind, ref)
+	if err != nil {
+		return r.unserved.Params(kind, ref)
+	}
+	return r.params[s], nil
 }
 
-func (n *fetchedNamespaces) Namespace(ctx context.Context, name string) (*engine.Namespace, error) {
-	fetch, _ := n.byName.LoadOrStore(name, sync.OnceValues(func() (*engine.Namespace, error) {
-		object, err := n.client.Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return nil, err
-		}
-		return engine.NewNamespace(object.Object), nil
-	}))
+func (r *reader) Namespace(ctx context.Context, name string) (*engine.Namespace, error) {
+	fetch, _ := r.namespaces.LoadOrStore(name, sync.OnceValues(func() (*engine.Namespace, error) { return r.clients.namespace(ctx, name) }))
 	return fetch.(func() (*engine.Namespace, error))()
+}
+
+func (r *reader) Objects(ctx context.Context, kind schema.GroupVersionKind, namespace string) []map[string]any {
+	s := pluginSource(kind)
+	s.Namespace = namespace
+	fetch, _ := r.objects.LoadOrStore(s, sync.OnceValue(func() []map[string]any {
+		all, err := r.list(ctx, s)
+		if err == nil {
+			return all
+		}
+		if _, again := r.warned.LoadOrStore(kind, true); !again {
+			r.warn(fmt.Sprintf("Pods are judged without what their %s would add: %v", s.Resource.Resource, err))
+		}
+		return nil
+	}))
+	return fetch.(func() []map[string]any)()
 }

@@ -10,8 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/celgate/celgate/policies/kinds"
 )
@@ -23,22 +21,23 @@ var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Ver
 type schemas struct {
 	crds      dynamic.ResourceInterface
 	discovery *discoverer
+	watch     *Watch   // nil in a command, which runs once
 	byCRDName sync.Map // of *definition
 }
 
 // definition is nil until it has been fetched.
 type definition = atomic.Pointer[kinds.Registry]
 
-func watchSchemas(ctx context.Context, client dynamic.Interface, metadataClient metadata.Interface, discovery *discoverer) *schemas {
-	s := &schemas{crds: client.Resource(crdResource), discovery: discovery}
-	drop := func(name string) {
-		s.byCRDName.Delete(name)
+func watchSchemas(ctx context.Context, cache *Cache, discovery *discoverer) *schemas {
+	s := &schemas{crds: cache.Dynamic.Resource(crdResource), discovery: discovery}
+	drop := func(key Key) {
+		s.byCRDName.Delete(key.Name)
 		discovery.expectChange()
 	}
-	follow(ctx, crdResource.Resource, metadataClient.Resource(crdResource), &follower[*metav1.PartialObjectMetadata]{
-		put:    func(crd *metav1.PartialObjectMetadata) { drop(crd.Name) },
-		remove: func(name cache.ObjectName) { drop(name.Name) },
-	})
+	s.watch = cache.Watch(ctx, Scope{Resource: crdResource, MetadataOnly: true}, Handler{Delete: drop, Put: func(crd Object) error {
+		drop(crd.Key)
+		return nil
+	}})
 	return s
 }
 

@@ -117,7 +117,7 @@ func scalingRows() []row {
 			sources, review := source(tenants(1000)), create(pod())
 			loaded := load(new(policies.Loader), sources)
 			world := must(engine.Files(loaded.Objects))
-			w, params := &webhook{decide: engine.New(loaded.Set, world).Validate}, must(world.Params.Params(*loaded.Policies[0].ParamKind))
+			w, params := &webhook{decide: engine.New(loaded.Set, world).Validate}, must(world.Params.Params(*loaded.Policies[0].ParamKind, nil))
 			return comparison{
 				baseline: microseconds(1, func(int) { newWebhook(load(new(policies.Loader), sources)).answer(review) }),
 				celgate:  microseconds(1, func(int) { params.Put(tenantParams(workloadNamespace, "other.example.test/")); w.answer(review) }),

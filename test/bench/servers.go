@@ -14,7 +14,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/celgate/celgate/server/certificate"
+	"k8s.io/client-go/util/cert"
+
 	"github.com/celgate/celgate/test/launch"
 )
 
@@ -29,13 +30,14 @@ type servers struct {
 
 func startServers(documents []object) *servers {
 	s := &servers{folder: must(os.MkdirTemp("", "celgate-bench-")), celgate: must(launch.New(*binary, io.Discard))}
-	bundle := must(certificate.Generate("127.0.0.1"))
+	chainPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	check(err)
 	write := func(name string, data []byte) string {
 		check(os.WriteFile(filepath.Join(s.folder, name), data, 0o600))
 		return filepath.Join(s.folder, name)
 	}
-	chain, key := write("tls.crt", bundle.Chain), write("tls.key", bundle.Key)
-	s.policy, s.authority = write("policies.yaml", source(documents)[0].Data), bundle.CA
+	chain, key := write("tls.crt", chainPEM), write("tls.key", keyPEM)
+	s.policy, s.authority = write("policies.yaml", source(documents)[0].Data), chainPEM
 
 	listener := must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 	defer listener.Close()

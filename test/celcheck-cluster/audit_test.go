@@ -52,7 +52,7 @@ func TestAuditPages(t *testing.T) {
 	if err := json.Unmarshal([]byte(got.stdout), &report); err != nil {
 		t.Fatal(err)
 	}
-	if report.Summary.Objects != pagedObjects || report.Summary.ByPolicy["p"]["denied"] != 3 || report.Findings[2].Object.Name != "a219" {
+	if report.Summary.Objects != pagedObjects || report.Summary.ByPolicy["p"]["denied"] != 6 || report.Findings[2].Object.Name != "a219" {
 		t.Errorf("got %s", got.stdout)
 	}
 	if diff := cmp.Diff(map[string]int{"list serviceaccounts": 3, "get namespaces": 1}, got.requests); diff != "" {

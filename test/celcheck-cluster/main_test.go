@@ -31,7 +31,7 @@ var (
 const auditPolicy = "apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [ResponseComplete]\nrules: [{level: Metadata}]\n"
 
 // pagedObjects is more than two pages.
-const pagedObjects = 220
+const pagedObjects = 520
 
 func TestMain(m *testing.M) {
 	folder := must(os.MkdirTemp("", "celcheck-cluster"))

@@ -59,7 +59,6 @@ func documents(t *testing.T, sources ...policies.Source) map[string]map[string]a
 }
 
 func TestPackagedChartRendersAsCelcheckDoes(t *testing.T) {
-	// A package must hold the files that the chart's folder only links to.
 	folder := t.TempDir()
 	must(chart.Helm(t.Context(), "package", chartFolder, "--destination", folder))
 	packaged := must(filepath.Glob(folder + "/*.tgz"))[0]
@@ -71,8 +70,8 @@ func TestPackagedChartRendersAsCelcheckDoes(t *testing.T) {
 		{[]string{"restricted", "common", "mutations"}, requiredParams},
 		{[]string{"baseline", "require-limits"}, map[string]map[string]string{"require-limits": {"resources": "cpu, memory"}}},
 	} {
-		site := library.Site{Namespace: "guard", Action: "Audit", Exempt: []string{"no", "calico-system"}, Params: test.params}
-		values := must(yaml.Marshal(map[string]any{"library": map[string]any{"policies": test.names, "action": site.Action, "exempt": site.Exempt, "params": site.Params}}))
+		site := library.Site{Namespace: "guard", Action: "Audit", Actions: map[string]string{"baseline": "Deny", "baseline-seccomp": "Warn"}, Exempt: []string{"no", "calico-system"}, Params: test.params}
+		values := must(yaml.Marshal(map[string]any{"library": map[string]any{"policies": test.names, "action": site.Action, "actions": site.Actions, "exempt": site.Exempt, "params": site.Params}}))
 		got, want := must(template(t, packaged, string(values))), must(library.Render(must(library.Select(test.names...)), site))
 		if diff := cmp.Diff(documents(t, policies.Source{Data: []byte(want.Params + want.Policies)}), documents(t, policies.Source{Data: []byte(got)})); diff != "" {
 			t.Errorf("%v (-celcheck +chart):\n%s", test.names, diff)
@@ -82,9 +81,9 @@ func TestPackagedChartRendersAsCelcheckDoes(t *testing.T) {
 
 func TestChartRefusesMistakes(t *testing.T) {
 	for values, want := range map[string]string{
-		"policies: [baseline, restriced]": "no policy or set restriced",
-		"policies: [common]":              "library.params.allowed-registries.registries needs a value",
-		"action: deny":                    "must be Deny, Warn or Audit",
+		"policies: [baseline, restriced]":                                     "no policy or set restriced",
+		"policies: [common]":                                                  "library.params.allowed-registries.registries needs a value",
+		"policies: [baseline], actions: {restricted: Warn}":                   "no chosen policy or set is named restricted",
 		"policies: [require-labels], params: {require-labels: {label: a}}":    "no param require-labels.label",
 		"policies: [require-labels], params: {require-labels: {labels: [a]}}": "as a string",
 	} {

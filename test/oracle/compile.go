@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"cmp"
 	"slices"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -20,12 +19,8 @@ const stored = environment.StoredExpressions
 
 // compile does what the plugins' unexported policy sources do, in celgate's order of policies and bindings.
 func (o *Oracle) compile(set policies.Set) error {
-	bindings := slices.SortedFunc(slices.Values(set.Bindings), func(a, b *policies.Binding) int { return cmp.Compare(a.Name, b.Name) })
-	for _, p := range slices.SortedFunc(slices.Values(set.Policies), func(a, b *policies.Policy) int { return cmp.Compare(a.Name, b.Name) }) {
-		own := slices.DeleteFunc(slices.Clone(bindings), func(b *policies.Binding) bool { return b.Phase != p.Phase || b.PolicyName != p.Name })
-		if len(own) == 0 {
-			continue
-		}
+	for _, joined := range slices.Concat(set.Bound(policies.Validating), set.Bound(policies.Mutating)) {
+		p, own := joined.Policy, joined.Bindings
 		c, err := newCompiler(p)
 		if err != nil {
 			return err

@@ -62,7 +62,7 @@ groups:
     for: 5m
     labels: {severity: warning}
     annotations:
-      summary: A policy ConfigMap is broken
+      summary: A policy ConfigMap is broken, or cannot be registered
       description: Its last good version, if it has one, is still enforced. celcheck status says why.
   - alert: CelgateConfigMapPending
     expr: max(celgate_configmaps{state="pending"}) > 0
@@ -76,8 +76,22 @@ groups:
     for: 5m
     labels: {severity: warning}
     annotations:
-      summary: A policy's param kind is missing or cannot be listed
-      description: Its failurePolicy decides every request. Install the CRD, or add the kind to the chart's paramKinds.
+      summary: A policy's params are missing or cannot be read
+      description: celcheck status names them. Create them, install their CRD, or add their kind to the chart's paramKinds.
+  - alert: CelgateReplicaHasProblem
+    expr: celgate_problems{reason=~"CutOff|WatchFailing|LeaseNotWritten|NotRegistered|NotReady|LastGoodNotStored|CertificateNotRenewed"} == 1
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: A celgate replica has the problem {{ $labels.reason }}
+      description: It may not enforce what has been applied. celcheck status, or its /readyz, names the cause.
+  - alert: CelgateGeneratorsFailing
+    expr: max(celgate_problems{reason="GeneratorsFailing"}) == 1
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: Objects that a generator asks for are missing or out of date
+      description: celcheck status names the generator, and the Events GenerationFailed on its triggers say why.
   - alert: CelgateExceptionExpiring
     expr: min by (exception) (celgate_exception_expiry_timestamp_seconds) - time() > 0 < 7 * 24 * 3600
     labels: {severity: info}

@@ -84,9 +84,9 @@ spec:
         {{- end }}
         env:
         - name: CELGATE_POD_NAME
-          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+          valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}
         - name: GOMEMLIMIT
-          valueFrom: {resourceFieldRef: {resource: limits.memory}}
+          valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
         ports:
         - {name: admission, containerPort: {{ .Values.ports.admission }}}
         - {name: ops, containerPort: {{ .Values.ports.ops }}}

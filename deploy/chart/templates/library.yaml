@@ -1,8 +1,7 @@
-{{- /* The folder library is a link to policies/library/sets. The edits here are those of policies/library/render.go. */}}
+{{- /* library.yaml holds the files of policies/library/sets. The edits here are those of policies/library/render.go. */}}
 {{- $site := .Values.library }}
-{{- if not (has $site.action (list "Deny" "Warn" "Audit")) }}
-{{- fail "library.action must be Deny, Warn or Audit" }}
-{{- end }}
+{{- $actions := $site.actions | default dict }}
+{{- $unknownActions := keys $actions }}
 {{- $exempt := "kube-system" }}
 {{- range $site.exempt }}
 {{- $exempt = printf "%s, %s" $exempt (quote .) }}
@@ -15,23 +14,25 @@
 {{- end }}
 {{- end }}
 
-{{- range $path, $_ := .Files.Glob "library/*/*.yaml" }}
-{{- $name := base $path | trimSuffix ".yaml" }}
-{{- $set := dir $path | base }}
+{{- range $path, $text := .Files.Get "library.yaml" | fromYaml }}
+{{- $name := base $path }}
+{{- $set := dir $path }}
 {{- $unknownNames = without $unknownNames $name $set }}
 {{- if or (has $name $site.policies) (has $set $site.policies) (and (eq $set "baseline") (has "restricted" $site.policies)) }}
-{{- $documents := $.Files.Get $path
+{{- $action := coalesce (get $actions $name) (get $actions $set) $site.action }}
+{{- $unknownActions = without $unknownActions $name $set }}
+{{- $documents := $text
   | replace "namespace: celgate-system" (printf "namespace: %q" $.Release.Namespace)
-  | replace "validationActions: [Deny]" (printf "validationActions: [%s]" $site.action)
+  | replace "validationActions: [Deny]" (printf "validationActions: [%s]" $action)
   | replace "values: [kube-system]" (printf "values: [%s]" $exempt)
   | splitList "\n---\n" }}
 
 {{- /* A policy, its binding, and perhaps its params, which are applied first. */}}
 {{- $policy := index $documents 0 }}
 {{- $binding := index $documents 1 }}
-{{- if and (ne $site.action "Deny") (eq $set "mutations") }}
+{{- if and (ne $action "Deny") (eq $set "mutations") }}
 {{- $policy = replace "  annotations:\n" "  annotations:\n    celgate.dev/observe: \"true\"\n" $policy }}
-{{- else if ne $site.action "Deny" }}
+{{- else if ne $action "Deny" }}
 {{- $policy = replace "  paramKind:" "  failurePolicy: Ignore\n  paramKind:" $policy }}
 {{- end }}
 {{- range slice $documents 2 }}
@@ -69,6 +70,9 @@ data:
 
 {{- with $unknownNames }}
 {{- fail (printf "library.policies: the library has no policy or set %s" (join ", " .)) }}
+{{- end }}
+{{- with $unknownActions }}
+{{- fail (printf "library.actions: no chosen policy or set is named %s" (join ", " .)) }}
 {{- end }}
 {{- with $unknownParams }}
 {{- fail (printf "library.params: the chosen policies have no param %s" (join ", " .)) }}

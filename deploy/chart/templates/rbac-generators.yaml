@@ -4,7 +4,7 @@
 {{- if not (hasKey $groups $kind) }}
 {{- fail (printf "generators.kinds has %s, and takes only %s" $kind (keys $groups | sortAlpha | join ", ")) }}
 {{- end }}
-{{- $rules = append $rules (dict "apiGroups" (list (get $groups $kind)) "resources" (list $kind) "verbs" (list "get" "list" "watch" "create" "update")) }}
+{{- $rules = append $rules (dict "apiGroups" (list (get $groups $kind)) "resources" (list $kind) "verbs" (list "get" "list" "watch" "create" "update" "patch" "delete")) }}
 {{- end }}
 {{- range $trigger := .Values.generators.triggers }}
 {{- $resource := required "each of generators.triggers needs a resource" $trigger.resource }}

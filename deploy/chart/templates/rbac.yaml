@@ -46,7 +46,7 @@
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
   resourceNames: [{{ .Release.Name }}]
-  verbs: [get]
+  verbs: [get, patch, delete]
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
@@ -57,5 +57,5 @@ kind: ServiceAccount
 metadata:
   {{- include "celgate.metadata" . | nindent 2 }}
 {{- include "celgate.grant" (dict "root" . "name" .Release.Name "namespace" .Release.Namespace "rules" (include "celgate.namespaceRules" .)) }}
-{{- /* This ClusterRole owns the webhook configurations, so they go when it does. */}}
+{{- /* This ClusterRole owns the webhook configurations, so they go when it does. celgate patches it to go with the namespace. */}}
 {{- include "celgate.grant" (dict "root" . "name" .Release.Name "rules" (include "celgate.clusterRules" .)) }}

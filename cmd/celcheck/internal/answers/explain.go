@@ -1,9 +1,7 @@
 package answers
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/celgate/celgate/cel"
@@ -18,21 +16,17 @@ func Explain(r *simulate.Result, set policies.Set) (lines report.Lines) {
 	if r.Mutation == nil && r.Validation == nil {
 		return nil
 	}
-	inOrder := slices.SortedFunc(slices.Values(set.Policies), func(a, b *policies.Policy) int {
-		return cmp.Or(cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.Name, b.Name))
-	})
-	for _, p := range append(inOrder, set.Generators...) {
-		bound := p.Phase == policies.Generating || slices.ContainsFunc(set.Bindings, func(b *policies.Binding) bool { return b.Phase == p.Phase && b.PolicyName == p.Name })
+	for _, p := range set.Policies {
 		switch {
-		case !bound:
+		case p.Bindings == nil:
 			lines.Add(0, report.Faint, p.Name+": skipped: it has no binding")
 		case r.Decision(p.Phase) == nil && p.Phase == policies.Generating:
 			lines.Add(0, report.Faint, p.Name+": skipped: the request stores no trigger")
 		case r.Decision(p.Phase) == nil:
 			lines.Add(0, report.Faint, p.Name+": skipped: the request was denied before validation")
 		}
-		for _, step := range r.Steps(p) {
-			lines.Nest(0, explainStep(step, p))
+		for _, step := range r.Steps(p.Policy) {
+			lines.Nest(0, explainStep(step, p.Policy))
 		}
 	}
 	return lines

@@ -40,7 +40,7 @@ func (c *Cluster) scan(ctx context.Context, admissions ...Admission) error {
 	}
 	validateOnly := len(admissions) == 1
 	for _, a := range admissions {
-		for _, policy := range a.Set.AllPolicies() {
+		for _, policy := range a.Set.Policies {
 			if policy.Phase != policies.Mutating || !validateOnly {
 				c.Report.expect(policy.Name)
 			}
@@ -49,7 +49,7 @@ func (c *Cluster) scan(ctx context.Context, admissions ...Admission) error {
 	for _, versions := range resources {
 		for i, r := range versions {
 			var narrowed []Admission
-			var needing []*policies.Policy
+			var needing []*policies.Joined
 			for _, a := range admissions {
 				set, own := narrow(a.Set, versions, i, validateOnly)
 				narrowed, needing = append(narrowed, Admission{set, a.World}), append(needing, own...)
@@ -79,7 +79,11 @@ func (c *Cluster) list(ctx context.Context, r resource, admissions []Admission) 
 		sides = append(sides, newSide(a))
 	}
 	c.Report.progress.Describe(r.GroupResource().String())
-	return cluster.Each(ctx, c.Clients.Dynamic.Resource(r.GroupVersionResource).Namespace(c.Namespace), cluster.Selection{}, func(object *unstructured.Unstructured) error {
+	_, err := c.Clients.List(ctx, cluster.Scope{Resource: r.GroupVersionResource, Namespace: c.Namespace}, func(listed cluster.Object) error {
+		object := &unstructured.Unstructured{}
+		if err := listed.Decode(&object.Object); err != nil {
+			return err
+		}
 		if (r.namespaced && object.GetNamespace() == c.Exempt) || (r.GroupResource().String() == "namespaces" && object.GetName() == c.Exempt) || isHistory(object) {
 			return nil
 		}
@@ -98,6 +102,7 @@ func (c *Cluster) list(ctx context.Context, r resource, admissions []Admission) 
 		c.Report.add(referenceTo(object), findings, err)
 		return nil
 	})
+	return err
 }
 
 func referenceTo(object *unstructured.Unstructured) Reference {

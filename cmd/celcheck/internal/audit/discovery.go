@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/match"
 )
 
 // discover gives the served versions of each resource that stores objects, the preferred one first.
@@ -55,11 +55,11 @@ func (c *Cluster) discover(ctx context.Context, admissions []Admission) ([][]res
 
 func (c *Cluster) wants(name schema.GroupVersionResource, r metav1.APIResource) bool {
 	return slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, strings.ToLower(c.Request.Operation)) &&
-		!slices.Contains(engine.Exempt[name.Group], name.Resource) && (r.Namespaced || c.Namespace == "")
+		!match.Exempt.Covers(match.PodCreation.At(name)) && (r.Namespaced || c.Namespace == "")
 }
 
 func namesGroup(set policies.Set, group string) bool {
-	return slices.ContainsFunc(set.AllPolicies(), func(p *policies.Policy) bool {
+	return slices.ContainsFunc(set.Policies, func(p *policies.Joined) bool {
 		return slices.ContainsFunc(p.Match.ResourceRules, func(rule v1.NamedRuleWithOperations) bool {
 			return slices.Contains(rule.APIGroups, group) || slices.Contains(rule.APIGroups, "*")
 		})

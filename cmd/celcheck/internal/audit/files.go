@@ -13,7 +13,7 @@ import (
 // CompareFiles takes each manifest through admission before and after a change of policies.
 func CompareFiles(ctx context.Context, before, after Admission, objects []policies.Object, request simulate.Request, report *Report) {
 	sides := []*side{newSide(before), newSide(after)}
-	report.listedFor(slices.Concat(before.Set.AllPolicies(), after.Set.AllPolicies()), true)
+	report.listedFor(slices.Concat(before.Set.Policies, after.Set.Policies), true)
 	for _, object := range objects {
 		request.Object = object.Content
 		findings, result, err := judge(ctx, sides, request)

@@ -15,7 +15,7 @@ import (
 )
 
 // missing names the objects that a trigger should have and has not.
-func (c *Cluster) missing(ctx context.Context, generated []engine.Generated, trigger metav1.Object) (findings []Finding) {
+func (c *Cluster) missing(ctx context.Context, generated []engine.Generated, trigger *unstructured.Unstructured) (findings []Finding) {
 	for _, g := range generated {
 		wanted, name := unstructured.Unstructured{Object: g.Object}, simulate.NameOf(g)
 		stored, err := c.Clients.Dynamic.Resource(g.Resource()).Namespace(wanted.GetNamespace()).Get(ctx, wanted.GetName(), metav1.GetOptions{})

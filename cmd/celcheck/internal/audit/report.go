@@ -111,7 +111,7 @@ func (r *Report) expect(policy string) {
 	}
 }
 
-func (r *Report) listedFor(needing []*policies.Policy, complete bool) {
+func (r *Report) listedFor(needing []*policies.Joined, complete bool) {
 	s := &r.summary
 	for _, policy := range needing {
 		s.NotApplied = slices.DeleteFunc(s.NotApplied, func(name string) bool { return name == policy.Name })

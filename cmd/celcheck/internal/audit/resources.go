@@ -8,8 +8,8 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 
-	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 // resource is one served version of a kind, and the operation that its objects are judged under.
@@ -42,10 +42,9 @@ func (r resource) selectedBy(match *v1.MatchResources) bool {
 
 // versionFor picks the one version, of those of a stored resource, in which a policy should see its objects.
 // It gives -1 when the policy, or each of its bindings, leaves the resource alone.
-func versionFor(policy *policies.Policy, set policies.Set, versions []resource) int {
-	bound := slices.ContainsFunc(set.Bindings, func(b *policies.Binding) bool {
-		return b.Phase == policy.Phase && b.PolicyName == policy.Name &&
-			slices.ContainsFunc(versions, func(r resource) bool { return r.selectedBy(b.Match) })
+func versionFor(policy *policies.Joined, versions []resource) int {
+	bound := slices.ContainsFunc(policy.Bindings, func(b *policies.Binding) bool {
+		return slices.ContainsFunc(versions, func(r resource) bool { return r.selectedBy(b.Match) })
 	})
 	if !bound {
 		return -1
@@ -55,29 +54,22 @@ func versionFor(policy *policies.Policy, set policies.Set, versions []resource) 
 
 var podCreation = []resource{{schema.GroupVersionResource{Version: "v1", Resource: "pods"}, "Pod", true, string(admission.Create)}}
 
-func judgesTemplates(policy *policies.Policy, set policies.Set, r resource) bool {
-	return slices.ContainsFunc(engine.WorkloadRules(policy), r.matches) && versionFor(policy, set, podCreation) >= 0
+func judgesTemplates(policy *policies.Joined, r resource) bool {
+	return policy.PodTemplates() && kinds.WorkloadAt(r.GroupVersionResource) != nil && r.operation != string(admission.Delete) && versionFor(policy, podCreation) >= 0
 }
 
 // narrow gives the set for listing versions[index], and those of its policies that need the listing.
 // A policy that is for other resources stays in, since Pod mutations bear on workloads.
-func narrow(set policies.Set, versions []resource, index int, validateOnly bool) (narrowed policies.Set, needing []*policies.Policy) {
-	narrowed = set
-	narrowed.Policies, narrowed.Generators = nil, nil
-	for _, generator := range set.Generators {
-		if slices.IndexFunc(versions, func(r resource) bool { return r.selectedBy(generator.Match) }) == index {
-			narrowed.Generators, needing = append(narrowed.Generators, generator), append(needing, generator)
-		}
-	}
-	for _, policy := range set.Policies {
-		picked := versionFor(policy, set, versions)
+func narrow(set policies.Set, versions []resource, index int, validateOnly bool) (narrowed policies.Set, needing []*policies.Joined) {
+	narrowed = set.Only(func(policy *policies.Joined) bool {
+		picked := versionFor(policy, versions)
 		if picked >= 0 && (picked != index || (validateOnly && policy.Phase == policies.Mutating)) {
-			continue
+			return false
 		}
-		narrowed.Policies = append(narrowed.Policies, policy)
-		if picked == index || judgesTemplates(policy, set, versions[index]) {
+		if picked == index || judgesTemplates(policy, versions[index]) {
 			needing = append(needing, policy)
 		}
-	}
+		return true
+	})
 	return narrowed, needing
 }

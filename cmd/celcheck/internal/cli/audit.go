@@ -40,7 +40,7 @@ func (o *auditOptions) audit(command *cobra.Command, report *audit.Report) error
 	if err != nil {
 		return err
 	}
-	if o.policyPaths != nil && len(files.AllPolicies()) == 0 {
+	if o.policyPaths != nil && len(files.Policies) == 0 {
 		return errors.New("nothing to check: --policies holds no policy")
 	}
 	set, world, err := o.cluster.Load(command.Context(), files)

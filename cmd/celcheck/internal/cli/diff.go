@@ -69,7 +69,7 @@ func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit
 	if err != nil {
 		return err
 	}
-	if len(before.Set.AllPolicies())+len(after.Set.AllPolicies()) == 0 {
+	if len(before.Set.Policies)+len(after.Set.Policies) == 0 {
 		return errors.New("nothing to check: neither OLD nor NEW holds a policy")
 	}
 	if !o.inCluster {

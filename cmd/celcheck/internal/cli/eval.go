@@ -97,7 +97,7 @@ func (o *evalOptions) world(ctx context.Context, files evalFiles) (policies.Set,
 	if o.useCluster {
 		return o.cluster.Load(ctx, files.loaded)
 	}
-	if (len(files.loaded.Policies) == 0 || len(files.loaded.Bindings) == 0) && len(files.loaded.Generators) == 0 {
+	if !slices.ContainsFunc(files.loaded.Policies, func(p *policies.Joined) bool { return p.Bindings != nil }) {
 		return policies.Set{}, engine.World{}, errors.New("nothing to check: --policies holds no policy with a binding")
 	}
 	world, err := engine.Files(surroundings(files.loaded.Objects, files.inputs, o.request.Namespace))

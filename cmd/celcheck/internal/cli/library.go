@@ -18,9 +18,9 @@ import (
 )
 
 type libraryOptions struct {
-	site   library.Site
-	params []string
-	bundle bool
+	site            library.Site
+	params, actions []string
+	bundle          bool
 }
 
 func libraryCommand() *cobra.Command {
@@ -48,7 +48,7 @@ With names of policies or sets, print those policies, their bindings and their p
 	flags := command.Flags()
 	flags.BoolVar(&options.bundle, "bundle", false, "print the policies as ConfigMaps for celgate")
 	flags.StringVarP(&options.site.Namespace, "namespace", "n", live.DefaultNamespace, "celgate's own `namespace`, which holds the params")
-	flags.StringVar(&options.site.Action, "action", "Deny", "what a failure does: Deny, or for a trial in which mutations only observe, Warn or Audit")
+	flags.StringSliceVar(&options.actions, "action", []string{"Deny"}, "what a failure does: Deny, or for a trial in which mutations only observe, Warn or Audit; POLICY=ACTION or SET=ACTION is for some only")
 	flags.StringSliceVar(&options.site.Exempt, "exempt", nil, "`namespaces` to leave out, beside kube-system")
 	flags.StringArrayVar(&options.params, "param", nil, "set a param, as `POLICY.KEY=VALUE`; may be repeated")
 	return command
@@ -84,6 +84,14 @@ func (o libraryOptions) print(out, warnings io.Writer, names []string) error {
 	if err != nil {
 		return err
 	}
+	o.site.Actions = map[string]string{}
+	for _, action := range o.actions {
+		if name, own, named := strings.Cut(action, "="); named {
+			o.site.Actions[name] = own
+		} else {
+			o.site.Action = action
+		}
+	}
 	if o.site.Params, err = parseLibraryParams(o.params); err != nil {
 		return err
 	}
@@ -91,7 +99,7 @@ func (o libraryOptions) print(out, warnings io.Writer, names []string) error {
 	if err != nil {
 		return err
 	}
-	if !o.bundle && o.site.Action != "Deny" && slices.ContainsFunc(entries, library.Entry.Mutates) {
+	if !o.bundle && slices.ContainsFunc(entries, func(e library.Entry) bool { return e.Mutates() && o.site.ActionFor(e) != "Deny" }) {
 		fmt.Fprintln(warnings, "celcheck: warning: the mutations only observe in celgate and celcheck; kube-apiserver itself has no way to try one, and would apply them")
 	}
 	if o.bundle {

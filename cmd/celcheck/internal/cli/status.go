@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/live"
-	"github.com/celgate/celgate/cmd/celcheck/internal/status"
-	"github.com/celgate/celgate/server/cluster"
+	"github.com/celgate/celgate/server/status"
+	"github.com/celgate/celgate/server/store"
 )
 
 const statusInterval = 500 * time.Millisecond
@@ -25,9 +25,9 @@ func statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show what the replicas in a cluster are running",
-		Long: `Show celgate's replicas, whether they agree, and each policy ConfigMap as live, pending or rejected.
+		Long: `Show celgate's replicas, whether they agree, their problems, and each policy ConfigMap as live, pending or rejected.
 
-The exit code is 0 when the applied policies are live on every replica, 1 when they are not, and 2 when the cluster could not be read.`,
+The exit code is 0 when the applied policies are live on every replica and there is no problem, 1 otherwise, and 2 when the cluster could not be read.`,
 		Example: "  kubectl apply -f policies.yaml && celcheck status --wait",
 		Args:    cobra.NoArgs,
 		RunE:    options.run,
@@ -49,11 +49,11 @@ func (o *statusOptions) run(command *cobra.Command, _ []string) error {
 		if err != nil {
 			return err
 		}
-		if o.wait && !current.Live() && !current.Has(cluster.StateRejected) && time.Now().Before(deadline) {
+		if o.wait && !current.Well() && !current.Has(store.Rejected) && time.Now().Before(deadline) {
 			continue
 		}
-		fmt.Fprint(command.OutOrStdout(), current)
-		if !current.Live() {
+		fmt.Fprint(command.OutOrStdout(), statusText(current))
+		if !current.Well() {
 			return errFailed
 		}
 		return nil

@@ -6,18 +6,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/pflag"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/server/cluster"
+	"github.com/celgate/celgate/server/store"
 )
 
 // DefaultNamespace is where celgate is usually installed.
@@ -66,10 +64,10 @@ func (f *Flags) Load(ctx context.Context, files *policies.Loaded) (policies.Set,
 	}
 	set := files.Set
 	if files.Checked == 0 {
-		if set, err = cluster.ReadPolicies(ctx, clients, f.Namespace, f.logger()); err != nil {
+		if set, err = store.Read(ctx, clients, f.Namespace, f.warn); err != nil {
 			return set, engine.World{}, err
 		}
-		if len(set.AllPolicies()) == 0 {
+		if len(set.Policies) == 0 {
 			return set, engine.World{}, fmt.Errorf("nothing to check: no ConfigMap labelled %s=true in namespace %q holds a valid policy", policies.Label, f.Namespace)
 		}
 	}
@@ -83,20 +81,11 @@ func (f *Flags) World(ctx context.Context, set policies.Set, local []policies.Ob
 	if err != nil {
 		return engine.World{}, err
 	}
-	world, err := cluster.ReadWorld(ctx, clients, set, local, f.logger())
+	world, err := cluster.ReadWorld(ctx, clients, set, local, f.warn)
 	world.Settings.OwnNamespace = f.Namespace
 	return f.noteLookupErrors(world), err
 }
 
-func (f *Flags) logger() *zap.Logger {
-	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", ConsoleSeparator: " "})
-	return zap.New(zapcore.NewCore(encoder, zapcore.AddSync(warningWriter{f.Warnings}), zap.WarnLevel))
-}
-
-// warningWriter is given one line at a time.
-type warningWriter struct{ out io.Writer }
-
-func (w warningWriter) Write(line []byte) (int, error) {
-	_, err := fmt.Fprintln(w.out, "celcheck: warning:", report.Printable(strings.TrimSpace(string(line))))
-	return len(line), err
+func (f *Flags) warn(message string) {
+	fmt.Fprintln(f.Warnings, "celcheck: warning:", report.Printable(message))
 }

@@ -1,8 +1,10 @@
 package policytest
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
 	"github.com/celgate/celgate/policies"
@@ -51,13 +53,13 @@ func (c *coverage) include(loaded *policies.Loaded) (records []*policyCoverage) 
 		c.byPlace = map[policyKey]*policyCoverage{}
 	}
 	locator := loaded.Locator()
-	for _, p := range loaded.AllPolicies() {
+	for _, p := range loaded.Policies {
 		place := policyKey{file: locator.Position(p, "").File, phase: p.Phase, name: p.Name}
 		if absolute, err := filepath.Abs(place.file); err == nil {
 			place.file = absolute
 		}
 		if c.byPlace[place] == nil {
-			c.byPlace[place] = newPolicyCoverage(p, locator)
+			c.byPlace[place] = newPolicyCoverage(p.Policy, locator)
 			c.policies = append(c.policies, c.byPlace[place])
 		}
 		records = append(records, c.byPlace[place])
@@ -103,6 +105,7 @@ func (c *coverage) report() *Coverage {
 			}
 		}
 	}
+	slices.SortStableFunc(report.Gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	return report
 }
 

@@ -112,7 +112,7 @@ func (r *runner) runTest(ctx context.Context, t *test) error {
 	if err != nil {
 		return fmt.Errorf("%s: reading the test's policies:\n%w", t.position, err)
 	}
-	if len(loaded.AllPolicies()) == 0 {
+	if len(loaded.Policies) == 0 {
 		return fmt.Errorf("%s: found no policy in %s; name the files to test in the field policies", t.position, strings.Join(t.policyPaths, ", "))
 	}
 	loaded.Objects = t.withoutSamples(loaded.Objects)

@@ -49,8 +49,10 @@ type Simulator struct {
 
 // New returns the admission of a cluster that has these policies.
 func New(set policies.Set, world engine.World) *Simulator {
-	mutates := slices.ContainsFunc(set.Policies, func(p *policies.Policy) bool { return p.Phase == policies.Mutating })
-	return &Simulator{engine: engine.New(set, world), kinds: world.Kinds, objects: world.Objects, mutates: mutates, generates: len(set.Generators) > 0}
+	has := func(phase policies.Phase) bool {
+		return slices.ContainsFunc(set.Policies, func(p *policies.Joined) bool { return p.Phase == phase })
+	}
+	return &Simulator{engine: engine.New(set, world), kinds: world.Kinds, objects: world.Objects, mutates: has(policies.Mutating), generates: has(policies.Generating)}
 }
 
 // Run answers a request. An error means that the request makes no sense, or that the engine failed.

@@ -1,0 +1,105 @@
+package policies
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Set is valid policies, each joined with its bindings and exceptions. Names are unique within a kind. It is immutable.
+type Set struct {
+	// Policies are in the order in which they run: by phase, and then by name.
+	Policies []*Joined
+	// Bindings and Exceptions are all that there are, also those that name no policy of the set.
+	Bindings   []*Binding
+	Exceptions []*Exception
+}
+
+// Joined is a policy with the bindings and exceptions that name it, each in order of name.
+// A policy with no binding has no effect. A generator needs none, and is given one that narrows nothing.
+type Joined struct {
+	*Policy
+	Bindings   []*Binding
+	Exceptions []*Exception
+}
+
+// ID tells a policy from all others in a set.
+type ID struct {
+	Phase Phase
+	Name  string
+}
+
+// ID identifies the policy.
+func (p *Policy) ID() ID { return ID{p.Phase, p.Name} }
+
+// PolicyID identifies the policy that the binding names.
+func (b *Binding) PolicyID() ID { return ID{b.Phase, b.PolicyName} }
+
+// Phases lists the phases in the order in which an object passes them.
+var Phases = []Phase{Mutating, Validating, Generating}
+
+// NewSet joins documents that are in any order. It keeps the slices of bindings and exceptions.
+func NewSet(all []*Policy, bindings []*Binding, exceptions []*Exception) Set {
+	set := Set{Bindings: bindings, Exceptions: exceptions}
+	byID := make(map[ID]*Joined, len(all))
+	for _, policy := range all {
+		joined := &Joined{Policy: policy}
+		if policy.Phase == Generating {
+			joined.Bindings = []*Binding{{Phase: Generating, PolicyName: policy.Name}}
+		}
+		byID[policy.ID()] = joined
+		set.Policies = append(set.Policies, joined)
+	}
+	for _, binding := range bindings {
+		if joined := byID[binding.PolicyID()]; joined != nil {
+			joined.Bindings = append(joined.Bindings, binding)
+		}
+	}
+	for _, exception := range exceptions {
+		for _, name := range exception.PolicyNames {
+			for _, phase := range Phases {
+				if joined := byID[ID{phase, name}]; joined != nil {
+					joined.Exceptions = append(joined.Exceptions, exception)
+				}
+			}
+		}
+	}
+	for _, joined := range set.Policies {
+		slices.SortFunc(joined.Bindings, func(a, b *Binding) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(joined.Exceptions, func(a, b *Exception) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	slices.SortFunc(set.Policies, func(a, b *Joined) int { return a.ID().Compare(b.ID()) })
+	return set
+}
+
+// Compare gives the order in which policies run.
+func (id ID) Compare(other ID) int {
+	if id.Phase != other.Phase {
+		return cmp.Compare(slices.Index(Phases, id.Phase), slices.Index(Phases, other.Phase))
+	}
+	return cmp.Compare(id.Name, other.Name)
+}
+
+// Find returns a policy, or nil.
+func (s Set) Find(id ID) *Joined {
+	i, found := slices.BinarySearchFunc(s.Policies, id, func(p *Joined, id ID) int { return p.ID().Compare(id) })
+	if !found {
+		return nil
+	}
+	return s.Policies[i]
+}
+
+// HasName reports whether a policy of any phase has the name.
+func (s Set) HasName(name string) bool {
+	return slices.ContainsFunc(Phases, func(phase Phase) bool { return s.Find(ID{phase, name}) != nil })
+}
+
+// Only returns the set without the policies that keep refuses.
+func (s Set) Only(keep func(*Joined) bool) Set {
+	s.Policies = slices.DeleteFunc(slices.Clone(s.Policies), func(p *Joined) bool { return !keep(p) })
+	return s
+}
+
+// Bound lists the policies of a phase that have a binding.
+func (s Set) Bound(phase Phase) []*Joined {
+	return s.Only(func(p *Joined) bool { return p.Phase == phase && p.Bindings != nil }).Policies
+}

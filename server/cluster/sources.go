@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	v1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
+)
+
+// paramSource is where a paramRef's objects are. It fails, in kube-apiserver's words, for a kind that is not served.
+func (c *catalog) paramSource(kind v1.ParamKind, ref *v1.ParamRef) (source, error) {
+	gvk := schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind)
+	served, found := c.resources[gvk]
+	if !found {
+		return source{}, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", gvk)
+	}
+	s := source{Scope: Scope{Resource: served.GroupVersionResource}, namespaced: served.namespaced}
+	if ref == nil {
+		return s, nil
+	}
+	s.Name = ref.Name
+	if served.namespaced {
+		s.Namespace = ref.Namespace
+	}
+	if ref.Selector != nil {
+		selector, _ := metav1.LabelSelectorAsSelector(ref.Selector) // it was validated when it was loaded
+		s.Labels = selector.String()
+	}
+	return s, nil
+}
+
+// serves reports whether a policy's param kind, if it needs one, is served.
+func (c *catalog) serves(policy *policies.Joined) bool {
+	if policy.ParamKind == nil || policy.Bindings == nil {
+		return true
+	}
+	_, err := c.paramSource(*policy.ParamKind, nil)
+	return err == nil
+}
+
+// reading is a source, and the binding that takes its params from there.
+type reading struct {
+	source
+	binding *policies.Binding // nil for what kube-apiserver's plugins add to a Pod
+}
+
+// readings lists all that a policy reads, apart from a kind that is not served.
+func (c *catalog) readings(policy *policies.Joined) (all []reading) {
+	if policy.PodTemplates() && policy.Bindings != nil {
+		for _, gvk := range kinds.PluginInputs {
+			all = append(all, reading{source: pluginSource(gvk)})
+		}
+	}
+	for _, binding := range policy.Bindings {
+		if policy.ParamKind == nil || binding.ParamRef == nil {
+			continue
+		}
+		if s, err := c.paramSource(*policy.ParamKind, binding.ParamRef); err == nil {
+			all = append(all, reading{s, binding})
+		}
+	}
+	return all
+}
+
+func pluginSource(gvk schema.GroupVersionKind) source {
+	kind, _ := kinds.Builtin().Kind(context.Background(), gvk) // a Registry never fails
+	return source{Scope{Resource: kind.GroupVersionResource()}, kind.Namespaced, true}
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/server/internal/certificate"
+	"github.com/celgate/celgate/server/internal/filewatch"
+	"github.com/celgate/celgate/server/internal/replica"
+)
+
+func (p *process) startOnFiles(ctx context.Context) error {
+	if err := p.followFiles(ctx); err != nil {
+		return err
+	}
+	if p.Certificate.Chain != "" {
+		return p.Certificate.Follow(ctx, &p.certificate, p.log, func() {})
+	}
+	bundle, err := certificate.Generate("127.0.0.1", "localhost")
+	if err != nil {
+		return err
+	}
+	return p.certificate.Set(bundle)
+}
+
+// followFiles puts the policies in some files and folders into effect, now and after each change until the context ends.
+// A fault is an error at first; later it is logged and the last good set stays.
+func (p *process) followFiles(ctx context.Context) error {
+	if slices.Contains(p.Policies, "-") {
+		return errors.New("policies cannot come from standard input, which cannot be read again")
+	}
+	watcher, err := filewatch.New(p.Policies...)
+	if err != nil {
+		return err
+	}
+	f := &files{process: p}
+	if err := f.reload(); err != nil {
+		watcher.Close()
+		return err
+	}
+	go func() {
+		defer watcher.Close()
+		watcher.Run(ctx, func(watchErr error) {
+			// The same fault is logged once, or a log file beside the policies would trigger reloads for ever.
+			if err := errors.Join(watchErr, f.reload()); p.health.Set(replica.PoliciesNotLive, err) {
+				p.live.Failed(err)
+			}
+		})
+	}()
+	return nil
+}
+
+type files struct {
+	*process
+	loader   policies.Loader
+	inEffect []policies.Source
+}
+
+var errGeneratorsNotRun = errors.New("GeneratingPolicies are not run, since --policies uses no cluster")
+
+func (f *files) reload() error {
+	sources, err := policies.ReadPaths(f.Policies, nil)
+	if err != nil {
+		return err
+	}
+	if f.live.Load().Engine != nil && reflect.DeepEqual(sources, f.inEffect) {
+		return nil
+	}
+	loaded := f.loader.Load(sources)
+	if err := loaded.Err(); err != nil {
+		return err
+	}
+	// The wrong file, or a folder that is caught while it is refilled, must not turn enforcement off. One may start empty.
+	if len(loaded.Policies) == 0 && len(sources)+len(f.inEffect) > 0 {
+		return errors.New("the files hold no policy")
+	}
+	world, err := engine.Files(loaded.Objects)
+	if err != nil {
+		return err
+	}
+	world.Settings = f.Settings
+	f.live.Swap(loaded.Set, world)
+	f.inEffect = sources
+	var notRun error
+	if len(loaded.Bound(policies.Generating)) > 0 {
+		notRun = errGeneratorsNotRun
+	}
+	if f.health.Set(replica.GeneratorsFailing, notRun) {
+		f.log.Warn(notRun.Error())
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package registration
+
+import (
+	"iter"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/match"
+)
+
+// coarser yields the claims, and then ever shorter ones that cover them. The last has a few routes, whatever the policies.
+// Asking for too much is safe, since the engine matches again. It costs needless calls, and an outage blocks more.
+func (claims Claims) coarser() iter.Seq[Claims] {
+	return func(yield func(Claims) bool) {
+		_ = yield(claims) &&
+			yield(claims.withSharedSelectors()) &&
+			yield(claims.withSharedSelectors().withoutLongLists()) &&
+			yield(claims.withWholeGroups()) &&
+			yield(claims.withWholeGroups().withSharedSelectors().withoutLongLists()) &&
+			yield(claims.withAllGroups().withSharedSelectors().withoutLongLists()) &&
+			yield(claims.withAllGroups().edited(func(r route, c claim) (route, claim) {
+				r.sent.Subresource, c.namespaces, c.objects = match.Any, nil, nil
+				return r, c
+			}))
+	}
+}
+
+func (claims Claims) edited(edit func(route, claim) (route, claim)) Claims {
+	lists := claimLists{}
+	for r, c := range claims {
+		r, c = edit(r, c)
+		lists[r] = append(lists[r], c)
+	}
+	return lists.combined()
+}
+
+// withSharedSelectors gives the same selectors to all claims that are otherwise alike, so that they can share an entry.
+func (claims Claims) withSharedSelectors() Claims {
+	type sort struct {
+		phase                 policies.Phase
+		failsClosed, runsOnce bool
+	}
+	alike := map[sort][]claim{}
+	for r, c := range claims {
+		key := sort{r.phase, c.failsClosed, c.runsOnce}
+		alike[key] = append(alike[key], c)
+	}
+	shared := map[sort]claim{}
+	for key, all := range alike {
+		shared[key] = combine(all)
+	}
+	return claims.edited(func(r route, c claim) (route, claim) { return r, shared[sort{r.phase, c.failsClosed, c.runsOnce}] })
+}
+
+// withoutLongLists drops the requirements that list many values.
+func (claims Claims) withoutLongLists() Claims {
+	const longest = 50
+	short := func(s selector) selector {
+		s = maps.Clone(s)
+		maps.DeleteFunc(s, func(_ requirement, values valueSet) bool { return len(values) > longest })
+		return s
+	}
+	return claims.edited(func(r route, c claim) (route, claim) {
+		c.namespaces, c.objects = short(c.namespaces), short(c.objects)
+		return r, c
+	})
+}
+
+// withWholeGroups claims every resource of each group of which several custom resources are claimed.
+func (claims Claims) withWholeGroups() Claims {
+	const several = 4
+	resources := map[string]valueSet{}
+	for r := range claims {
+		if resources[r.sent.Group] == nil {
+			resources[r.sent.Group] = valueSet{}
+		}
+		if !kinds.Builtin().Serves(r.sent.GroupVersionResource().GroupResource()) {
+			resources[r.sent.Group].Insert(r.sent.Resource)
+		}
+	}
+	return claims.edited(func(r route, c claim) (route, claim) {
+		if custom := resources[r.sent.Group]; len(custom) >= several && custom.Has(r.sent.Resource) {
+			r = r.widenedTo(r.sent.Group, r.sent.Version)
+		}
+		return r, c
+	})
+}
+
+func (claims Claims) withAllGroups() Claims {
+	return claims.edited(func(r route, c claim) (route, claim) { return r.widenedTo(match.Any, match.Any), c })
+}
+
+// widenedTo takes in every resource of a group. A conversion to another group is only for events, and stays as it is.
+func (r route) widenedTo(group, version string) route {
+	if r.changesGroup() {
+		return r
+	}
+	r.sent = r.sent.At(schema.GroupVersionResource{Group: group, Version: version, Resource: match.Any})
+	if !r.convertedTo.Empty() {
+		r.convertedTo.Group, r.convertedTo.Resource = group, match.Any
+	}
+	return r
+}
+
+func (r route) changesGroup() bool {
+	return !r.convertedTo.Empty() && r.convertedTo.Group != r.sent.Group
+}
+
+// received is the requests as celgate gets them.
+func (r route) received() match.Target {
+	if r.convertedTo.Empty() {
+		return r.sent
+	}
+	return r.sent.At(r.convertedTo)
+}

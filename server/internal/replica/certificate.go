@@ -1,0 +1,62 @@
+package replica
+
+import (
+	"context"
+	"time"
+
+	"github.com/celgate/celgate/server/internal/registration"
+)
+
+// trustTime is for every kube-apiserver to see a new authority. It is generous, since nothing waits for it.
+const trustTime = 2 * time.Second
+
+// trustedSince is when the need with some ID was first seen to be met.
+type trustedSince struct {
+	id   string
+	time time.Time
+}
+
+func (r *Replica) loadCertificate(ctx context.Context) (err error) {
+	changed := func() {
+		r.loop.Trigger()
+		r.demandChanged.Notify()
+	}
+	if r.Secret == nil {
+		err = r.Files.Follow(ctx, &r.offered, r.Log, changed)
+	} else {
+		err = r.Secret.Follow(ctx, r.cache, &r.offered, changed)
+	}
+	if err != nil {
+		return err
+	}
+	return r.Served.Set(r.offered.Bundle())
+}
+
+// followCertificate serves the offered certificate once kube-apiserver trusts it. It gives what the served one needs,
+// and then the offered one if that is another.
+func (r *Replica) followCertificate(registered registration.Registered) ([]registration.Need, error) {
+	served, offered := r.Served.Bundle(), r.offered.Bundle()
+	need := r.Registration.TrustNeed(offered.CA, offered.Chain)
+	if served.Equal(offered) {
+		return []registration.Need{need}, nil
+	}
+	if old := r.Registration.TrustNeed(served.CA, served.Chain); old.ID != need.ID && !r.isTrusted(need, registered) {
+		return []registration.Need{old, need}, nil
+	}
+	r.Log.Info("serving a new certificate")
+	return []registration.Need{need}, r.Served.Set(offered)
+}
+
+// isTrusted reports whether a need has been met for trustTime. If not, a later round is on its way.
+func (r *Replica) isTrusted(need registration.Need, registered registration.Registered) bool {
+	trusted := &r.rollout.trusted
+	if !registered.Meets(need) {
+		*trusted = trustedSince{}
+		return false
+	}
+	if trusted.id != need.ID {
+		*trusted = trustedSince{need.ID, time.Now()}
+	}
+	r.loop.TriggerAt(trusted.time.Add(trustTime))
+	return time.Since(trusted.time) >= trustTime
+}

@@ -1,0 +1,81 @@
+package replica
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/celgate/celgate/server/internal/loop"
+	"github.com/celgate/celgate/server/status"
+	"github.com/celgate/celgate/server/store"
+)
+
+// Reason names a sort of problem in /readyz, in the Lease and in the metric celgate_problems. docs/monitoring.md explains each.
+type Reason string
+
+// The reasons.
+const (
+	NotReady              Reason = "NotReady"
+	CutOff                Reason = "CutOff"
+	WatchFailing          Reason = "WatchFailing"
+	LeaseNotWritten       Reason = "LeaseNotWritten"
+	NotReached            Reason = "NotReached"
+	NotRegistered         Reason = "NotRegistered"
+	RegistrationFailing   Reason = "RegistrationFailing"
+	LastGoodNotStored     Reason = "LastGoodNotStored"
+	CertificateNotRenewed Reason = "CertificateNotRenewed"
+	GeneratorsFailing     Reason = "GeneratorsFailing"
+
+	// The Lease has these in other ways.
+	TurnedOff       Reason = "TurnedOff"
+	PoliciesNotLive Reason = "PoliciesNotLive"
+	ParamsLacking   Reason = "ParamsLacking"
+)
+
+// Health is all that is wrong with a replica, at most one problem for each reason. It is safe for concurrent use.
+type Health struct {
+	changed loop.Signal
+	gauges  *prometheus.GaugeVec
+
+	mutex    sync.Mutex
+	messages map[Reason]string
+}
+
+// NewHealth starts with no problem.
+func NewHealth(registry prometheus.Registerer) *Health {
+	gauges := promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: "celgate_problems", Help: "1 while the replica has a problem of this sort."}, []string{"reason"})
+	return &Health{gauges: gauges, messages: map[Reason]string{}}
+}
+
+// Set notes a problem, or with a nil error its end. It reports whether a problem has begun or changed.
+func (h *Health) Set(reason Reason, err error) (isNew bool) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	before := h.messages[reason]
+	if err == nil {
+		delete(h.messages, reason)
+		h.gauges.WithLabelValues(string(reason)).Set(0)
+	} else {
+		h.messages[reason] = status.Shorten(err.Error())
+		h.gauges.WithLabelValues(string(reason)).Set(1)
+	}
+	if h.messages[reason] != before {
+		h.changed.Notify()
+	}
+	return err != nil && h.messages[reason] != before
+}
+
+// Problems lists them by reason, apart from some.
+func (h *Health) Problems(except ...Reason) (all []store.Problem) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	for _, reason := range slices.Sorted(maps.Keys(h.messages)) {
+		if !slices.Contains(except, reason) {
+			all = append(all, store.Problem{Reason: string(reason), Message: h.messages[reason]})
+		}
+	}
+	return all
+}
