@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
@@ -14,26 +15,40 @@ import (
 // the slowest requests. So it may grow by two seconds' garbage between collections, within these bounds.
 const leastGarbage, mostGarbage = 20 << 20, 128 << 20
 
-// garbagePerRequest is far more than an ordinary request leaves.
+// garbagePerRequest is far more than an ordinary request leaves. Any more is from background work, which can wait for the collector.
 const garbagePerRequest = 64 << 10
 
 // paceCollector raises GOGC only while the heap is small, since a fixed high value would multiply a large one.
-// It does so only under a load of requests: background work can wait for the collector. It leaves a GOGC that was given alone.
+// So it looks again after each collection. It leaves a GOGC that was given alone.
 func paceCollector(ctx context.Context, served *atomic.Int64) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
-	var recent [3]uint64 // what each of the last seconds allocated; the least counts, so that loading policies does not
+	var recent [3]uint64 // what requests allocated in each of the last seconds; the least counts
 	current, before := 100, uint64(0)
-	for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
-		metrics.Read(samples)
-		live, allocated := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-		recent, before = [3]uint64{recent[1], recent[2], min(allocated-before, uint64(served.Swap(0))*garbagePerRequest)}, allocated
+	for ticks, collected := time.Tick(time.Second), nextCollection(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-collected:
+			collected = nextCollection()
+			metrics.Read(samples)
+		case <-ticks:
+			metrics.Read(samples)
+			allocated := samples[1].Value.Uint64()
+			recent, before = [3]uint64{recent[1], recent[2], min(allocated-before, uint64(served.Swap(0))*garbagePerRequest)}, allocated
+		}
 		garbage := min(max(2*slices.Min(recent[:]), leastGarbage), mostGarbage)
-		if percent := 100 * int(max(garbage/max(live, 4<<20), 1)); percent != current {
+		if percent := 100 * int(max(garbage/max(samples[0].Value.Uint64(), 4<<20), 1)); percent != current {
 			current = percent
 			debug.SetGCPercent(percent)
 		}
 	}
+}
+
+func nextCollection() <-chan struct{} {
+	collected := make(chan struct{})
+	runtime.AddCleanup(new(*int), func(c chan struct{}) { close(c) }, collected)
+	return collected
 }

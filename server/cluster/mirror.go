@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -21,6 +22,10 @@ type Mirror struct {
 	params     paramWatches
 	// lookedUp is the set for whose missing kinds discovery was last read.
 	lookedUp []*policies.Joined
+	// changes counts the changes in the param watches. While it stands still, so do the last plan and the last view.
+	changes          atomic.Int64
+	prepared, viewed basis
+	view, retained   *View
 }
 
 // NewMirror follows the cluster until the context ends. It calls changed, which must not block, whenever a new View may differ from the last.
@@ -31,19 +36,34 @@ func NewMirror(ctx context.Context, cache *Cache, log *zap.Logger, changed func(
 	}
 	discovery := newDiscoverer(cache.Discovery, changed)
 	go discovery.run(ctx, log)
-	return &Mirror{
+	m := &Mirror{
 		cache:      cache,
 		namespaces: watchNamespaces(ctx, cache, changed),
 		discovery:  discovery,
 		schemas:    watchSchemas(ctx, cache, discovery),
 		authorizer: reviews,
 		params: paramWatches{
-			start: func(wide source, serving []source) *paramWatch {
-				return watchParams(ctx, cache, wide, serving, changed)
-			},
 			running: map[source][]*paramWatch{}, own: map[source]*paramWatch{}, shared: map[sharing]*paramWatch{},
 		},
-	}, nil
+	}
+	m.params.start = func(wide source, serving []source) *paramWatch {
+		return watchParams(ctx, cache, wide, serving, func() {
+			m.changes.Add(1)
+			changed()
+		})
+	}
+	return m, nil
+}
+
+// basis is all that a plan or a view follows from.
+type basis struct {
+	policies []*policies.Joined
+	served   *catalog
+	changes  int64
+}
+
+func (b basis) equal(other basis) bool {
+	return b.served == other.served && b.changes == other.changes && slices.Equal(b.policies, other.policies)
 }
 
 // Watches are those that run whatever the policies. No policy can be enforced until the first has synced.
@@ -63,9 +83,17 @@ func (m *Mirror) Prepare(ctx context.Context, latest, earlier policies.Set) erro
 	if err != nil {
 		return err
 	}
+	now := basis{latest.Policies, served, m.changes.Load()}
+	if !slices.Equal(latest.Policies, earlier.Policies) {
+		now.policies = slices.Concat(latest.Policies, earlier.Policies)
+	}
+	if now.equal(m.prepared) {
+		return nil
+	}
+	m.prepared, m.view = now, nil
 	sources := map[source]bool{}
-	for _, policy := range slices.Concat(latest.Policies, earlier.Policies) {
-		for _, r := range served.readings(policy) {
+	for _, policy := range now.policies {
+		for r := range served.readings(policy) {
 			sources[r.source] = true
 		}
 	}
@@ -89,6 +117,10 @@ func (m *Mirror) catalogFor(ctx context.Context, set policies.Set) (*catalog, er
 
 // Retain stops the watches that neither the view in effect nor the last prepared set needs.
 func (m *Mirror) Retain(inEffect *View) {
+	if inEffect == m.retained && inEffect == m.view {
+		return
+	}
+	m.retained = inEffect
 	inUse := map[*paramWatch]bool{}
 	for _, from := range inEffect.sources {
 		inUse[from.watch] = true
@@ -103,7 +135,7 @@ func (m *Mirror) Advise(ctx context.Context, all []*policies.Joined) (warnings [
 		if !served.serves(policy) {
 			warnings = append(warnings, unserved(policy).Message)
 		}
-		for _, r := range served.readings(policy) {
+		for r := range served.readings(policy) {
 			// Each question is a request, and kubectl is waiting. Problems with the others show in the status.
 			if r.binding == nil || asked[r.source] || len(asked) >= maxOwnWatches {
 				continue

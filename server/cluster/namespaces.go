@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"sync"
 
@@ -13,7 +14,7 @@ import (
 type watchedNamespaces struct {
 	*Watch
 	clients   Clients
-	byName    sync.Map // of *engine.Namespace
+	byName    sync.Map // of func() (*engine.Namespace, error)
 	listeners sync.Map // of *func(name string)
 }
 
@@ -21,11 +22,12 @@ func watchNamespaces(ctx context.Context, cache *Cache, stateChanged func()) *wa
 	n := &watchedNamespaces{clients: cache.Clients}
 	n.Watch = cache.Watch(ctx, Scope{Resource: Namespaces}, Handler{
 		Put: func(object Object) error {
-			namespace, err := object.Unstructured()
-			if err != nil {
-				return err
-			}
-			n.byName.Store(object.Name, engine.NewNamespace(namespace.Object))
+			// Decoded, it takes five times the memory, and most namespaces seldom see a request.
+			kept := Object{JSON: bytes.Clone(object.JSON)}
+			n.byName.Store(object.Name, sync.OnceValues(func() (*engine.Namespace, error) {
+				namespace, err := kept.Unstructured()
+				return engine.NewNamespace(namespace.Object), err
+			}))
 			for listener := range n.listeners.Range {
 				(*listener.(*func(string)))(object.Name)
 			}
@@ -40,7 +42,7 @@ func watchNamespaces(ctx context.Context, cache *Cache, stateChanged func()) *wa
 // Namespace asks the server about a name that the watch has not delivered, as it may have been created a moment ago.
 func (n *watchedNamespaces) Namespace(ctx context.Context, name string) (*engine.Namespace, error) {
 	if found, ok := n.byName.Load(name); ok {
-		return found.(*engine.Namespace), nil
+		return found.(func() (*engine.Namespace, error))()
 	}
 	return n.clients.namespace(ctx, name)
 }

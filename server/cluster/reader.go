@@ -47,7 +47,7 @@ func ReadWorld(ctx context.Context, clients Clients, set policies.Set, local []p
 	definitions := &schemas{crds: clients.Dynamic.Resource(crdResource), discovery: discovery}
 	r := &reader{clients: clients, served: served, params: map[source]*engine.ParamSet{}, unserved: files.Params, warn: warn}
 	for _, policy := range set.Policies {
-		for _, reading := range served.readings(policy) {
+		for reading := range served.readings(policy) {
 			if reading.binding == nil || r.params[reading.source] != nil {
 				continue
 			}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	v1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,22 +50,23 @@ type reading struct {
 	binding *policies.Binding // nil for what kube-apiserver's plugins add to a Pod
 }
 
-// readings lists all that a policy reads, apart from a kind that is not served.
-func (c *catalog) readings(policy *policies.Joined) (all []reading) {
-	if policy.PodTemplates() && policy.Bindings != nil {
+// readings yields all that a policy reads, apart from a kind that is not served.
+func (c *catalog) readings(policy *policies.Joined) iter.Seq[reading] {
+	return func(yield func(reading) bool) {
 		for _, gvk := range kinds.PluginInputs {
-			all = append(all, reading{source: pluginSource(gvk)})
+			if policy.PodTemplates() && policy.Bindings != nil && !yield(reading{source: pluginSource(gvk)}) {
+				return
+			}
+		}
+		for _, binding := range policy.Bindings {
+			if policy.ParamKind == nil || binding.ParamRef == nil {
+				continue
+			}
+			if s, err := c.paramSource(*policy.ParamKind, binding.ParamRef); err == nil && !yield(reading{s, binding}) {
+				return
+			}
 		}
 	}
-	for _, binding := range policy.Bindings {
-		if policy.ParamKind == nil || binding.ParamRef == nil {
-			continue
-		}
-		if s, err := c.paramSource(*policy.ParamKind, binding.ParamRef); err == nil {
-			all = append(all, reading{s, binding})
-		}
-	}
-	return all
 }
 
 func pluginSource(gvk schema.GroupVersionKind) source {

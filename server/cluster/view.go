@@ -26,6 +26,8 @@ type View struct {
 	mirror  *Mirror
 	served  *catalog
 	sources map[source]resolved
+	// timed is set when a watch is not current, so that the view may change with the clock alone.
+	timed bool
 }
 
 type resolved struct {
@@ -44,12 +46,17 @@ type Fault struct {
 
 // View is for policies that have been prepared.
 func (m *Mirror) View(set policies.Set) *View {
-	v := &View{Faults: map[policies.ID]Fault{}, Waiting: map[policies.ID]bool{}, mirror: m, served: m.discovery.current.Load(), sources: map[source]resolved{}}
+	now := basis{set.Policies, m.discovery.current.Load(), m.changes.Load()}
+	if m.view != nil && !m.view.timed && now.equal(m.viewed) {
+		return m.view
+	}
+	v := &View{Faults: map[policies.ID]Fault{}, Waiting: map[policies.ID]bool{}, mirror: m, served: now.served, sources: map[source]resolved{}}
 	for _, policy := range set.Policies {
 		if fault := v.resolve(policy); fault.Message != "" {
 			v.Faults[policy.ID()] = fault
 		}
 	}
+	m.view, m.viewed = v, now
 	return v
 }
 
@@ -58,12 +65,12 @@ func (v *View) resolve(policy *policies.Joined) (fault Fault) {
 		return unserved(policy)
 	}
 	var missing string
-	for _, r := range v.served.readings(policy) {
+	for r := range v.served.readings(policy) {
 		from, known := v.sources[r.source]
 		if !known {
 			w := v.mirror.params.find(r.source)
 			from = resolved{w, w != nil && w.usable()}
-			v.sources[r.source] = from
+			v.sources[r.source], v.timed = from, v.timed || !from.usable || w.State().Err != nil
 		}
 		if from.watch != nil && !from.watch.settled() {
 			v.Waiting[policy.ID()] = true
@@ -112,7 +119,7 @@ func unreadable(policy *policies.Joined, binding *policies.Binding, cause error)
 
 // Same reports whether an engine that was made with the other view can serve for this one.
 func (v *View) Same(other *View) bool {
-	return v.served == other.served && maps.Equal(v.sources, other.sources)
+	return v == other || (v.served == other.served && maps.Equal(v.sources, other.sources))
 }
 
 // World is for engine.New.

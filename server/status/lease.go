@@ -68,15 +68,7 @@ func (l Lease) Write(ctx context.Context, report Report) error {
 		return err
 	}
 	lease.Labels = labels.Merge(lease.Labels, labels.Set{label: l.Installation})
-	lease.Annotations = labels.Merge(lease.Annotations, labels.Set{
-		policyHashAnnotation: report.PolicyHash,
-		configMapsAnnotation: toJSON(report.ConfigMaps),
-		seenAnnotation:       toJSON(report.Seen),
-		problemsAnnotation:   toJSON(report.Problems),
-		needsAnnotation:      report.Needs,
-		offAnnotation:        strconv.FormatBool(report.Off),
-		reachedAnnotation:    report.ReachedAt,
-	})
+	lease.Annotations = labels.Merge(lease.Annotations, report.annotations())
 	if lease.Annotations[configHashAnnotation] != l.Config.Hash {
 		maps.Copy(lease.Annotations, map[string]string{argsAnnotation: l.Config.Args, envAnnotation: l.Config.Env, configHashAnnotation: l.Config.Hash})
 	}
@@ -89,6 +81,18 @@ func (l Lease) Write(ctx context.Context, report Report) error {
 		_, err = l.Client.Update(ctx, lease, metav1.UpdateOptions{})
 	}
 	return err
+}
+
+func (r Report) annotations() labels.Set {
+	return labels.Set{
+		policyHashAnnotation: r.PolicyHash,
+		configMapsAnnotation: toJSON(r.ConfigMaps),
+		seenAnnotation:       toJSON(r.Seen),
+		problemsAnnotation:   toJSON(r.Problems),
+		needsAnnotation:      r.Needs,
+		offAnnotation:        strconv.FormatBool(r.Off),
+		reachedAnnotation:    r.ReachedAt,
+	}
 }
 
 // Delete tells the others at once that the replica is gone.

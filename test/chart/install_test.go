@@ -74,7 +74,8 @@ func (f fixture) installEveryOption() {
 		"watch deployments -A":                      true,
 		"bind clusterroles/view":                    true,
 		"bind clusterroles/admin":                   false,
-		"delete limitranges -n default":             false,
+		"delete limitranges -n default":             true,
+		"delete secrets -n default":                 false,
 		"watch secrets -n kube-public":              false,
 		"get secrets/celgate-tls -n celgate-system": false,
 	})
@@ -113,6 +114,10 @@ func (f fixture) runAsServiceAccount() {
 	owners := must(f.clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(f.Context(), chart.Name, metav1.GetOptions{})).OwnerReferences
 	if len(owners) != 1 || owners[0].Kind != "ClusterRole" || owners[0].Name != chart.Name {
 		f.Errorf("the configuration's owners are %v, want the chart's ClusterRole", owners)
+	}
+	owners = must(f.clients.RbacV1().ClusterRoles().Get(f.Context(), chart.Name, metav1.GetOptions{})).OwnerReferences
+	if len(owners) != 1 || owners[0].Kind != "Namespace" {
+		f.Errorf("the ClusterRole's owners are %v, want celgate's namespace", owners)
 	}
 	f.eventually(func() error {
 		return f.kubectl("wait", "--for=create", "--timeout=1s", "-n", chart.Namespace, "lease/celgate-leader")

@@ -93,3 +93,18 @@ spec:
 	}
 	return text
 }
+
+// role lets celgate use some verbs on one resource of the core group in one namespace.
+func role(namespace, name, resource, verbs string) string {
+	return fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %[2]s, namespace: %[1]s}, rules: [{apiGroups: [""], resources: [%[3]s], verbs: [%[4]s]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[2]s, namespace: %[1]s},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[2]s}, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]}`,
+		namespace, name, resource, verbs)
+}
+
+// clusterRule is a policy of kube-apiserver's own, as a managed cluster may have.
+func clusterRule(name, group, resource, expression string) string {
+	rule := fmt.Sprintf(`{apiGroups: [%q], apiVersions: ["*"], resources: [%s], operations: [CREATE, UPDATE]}`, group, resource)
+	return validating(name, rule, fmt.Sprintf(`validations: [{expression: %q, message: "the cluster says %s"}]`, expression, name))
+}

@@ -50,7 +50,7 @@ rules:
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
 - {apiGroups: ["", scheduling.k8s.io, node.k8s.io], resources: [limitranges, serviceaccounts, priorityclasses, runtimeclasses], verbs: [list, watch]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
-- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [celgate], verbs: [get]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [celgate], verbs: [get, patch, delete]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [create]}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -125,6 +125,7 @@ func (f *fixture) unregister() {
 	core, registration := f.clients.CoreV1(), f.clients.AdmissionregistrationV1()
 	for _, c := range []collection{
 		registration.ValidatingWebhookConfigurations(), registration.MutatingWebhookConfigurations(),
+		registration.ValidatingAdmissionPolicyBindings(), registration.ValidatingAdmissionPolicies(),
 		core.ConfigMaps(home), core.Secrets(home), core.Events(home), f.clients.CoordinationV1().Leases(home),
 	} {
 		f.must(c.DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}))
@@ -187,6 +188,9 @@ func (f *fixture) create(document string) (*unstructured.Unstructured, error) {
 func (f *fixture) createAs(user, document string) (*unstructured.Unstructured, error) {
 	config := rest.CopyConfig(controlPlane.Config)
 	config.Impersonate.UserName = user
+	if strings.HasPrefix(user, "system:") {
+		config.Impersonate.Groups = []string{"system:masters"}
+	}
 	object, client := f.parse(document, config)
 	return client.Create(f.Context(), object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 }

@@ -46,7 +46,7 @@ func (f *fixture) becomesReported(trigger, reason, text string) {
 func (f *fixture) allowGenerating(resources map[string]string) {
 	resources["events"] = ""
 	for resource, group := range resources {
-		f.grant("celgate", group, resource, "get, list, watch, create, update, patch")
+		f.grant("celgate", group, resource, "get, list, watch, create, update, patch, delete")
 		f.Cleanup(func() {
 			f.must(f.clients.RbacV1().ClusterRoleBindings().Delete(context.Background(), "celgate-"+resource, metav1.DeleteOptions{}))
 		})

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"errors"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -75,6 +76,8 @@ func TestFirstInstallFailsOpenUntilReached(t *testing.T) {
 	_, err := f.create(pod("default"))
 	f.must(errors.Join(err, want("an entry fails closed", f.failsClosed(), false)))
 	f.becomesMeasured(f.celgate, "celgate_webhooks_reached 0")
+	f.becomesUnwell("every entry fails open")
+	f.becomesTold(f.celgate, http.StatusOK, "NotReached")
 
 	f.gateway.leadTo(f.celgate.Address)
 	f.becomesClosed()
@@ -143,15 +146,7 @@ func TestUninstallingLeavesNoConfiguration(t *testing.T) {
 	for _, order := range []string{"Pods first", "rights first"} {
 		t.Run(order, func(t *testing.T) {
 			f := newFixture(t)
-			collector := f.tool("kube-controller-manager", "--kubeconfig", controlPlane.Kubeconfig,
-				"--controllers=garbagecollector", "--leader-elect=false", "--secure-port=0")
-			if err := collector.Start(); errors.Is(err, os.ErrNotExist) {
-				t.Skip("there is no kube-controller-manager beside kube-apiserver")
-			} else {
-				f.must(err)
-			}
-			t.Cleanup(func() { _ = collector.Wait() }) // the test's context has killed it
-
+			f.startControllers("garbagecollector")
 			f.setPolicies("everything", denyingEverything)
 			f.start()
 			f.becomesClosed()

@@ -3,6 +3,7 @@ package cluster_test
 
 import (
 	"context"
+	"errors"
 	"log"
 	"os"
 	"os/exec"
@@ -30,10 +31,13 @@ func TestMain(m *testing.M) {
 	}
 	defer controlPlane.Stop()
 	binary, celcheck = filepath.Join(controlPlane.Folder, "celgate"), filepath.Join(controlPlane.Folder, "celcheck")
-	build := exec.Command("go", "build", "-o", controlPlane.Folder, "github.com/celgate/celgate/cmd/...")
-	build.Stderr = os.Stderr
-	if err := build.Run(); err != nil {
-		log.Panic(err)
+	// A race makes celgate exit with an error, which fails the test that started it.
+	for _, arguments := range [][]string{{"-race", "github.com/celgate/celgate/cmd/celgate"}, {"github.com/celgate/celgate/cmd/celcheck"}} {
+		build := exec.Command("go", append([]string{"build", "-o", controlPlane.Folder}, arguments...)...)
+		build.Stderr = os.Stderr
+		if err := errors.Join(os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"), build.Run()); err != nil {
+			log.Panic(err)
+		}
 	}
 	m.Run()
 }

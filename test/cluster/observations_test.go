@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/celgate/celgate/test/lab"
 	"github.com/celgate/celgate/test/launch"
@@ -154,4 +155,56 @@ func (f *fixture) tool(name string, arguments ...string) *exec.Cmd {
 	command := exec.CommandContext(f.Context(), name, arguments...)
 	command.Env = append(os.Environ(), "KUBECONFIG="+controlPlane.Kubeconfig, "KUBECACHEDIR="+filepath.Join(controlPlane.Folder, "kubectl"))
 	return command
+}
+
+// becomesWell waits until celcheck status has nothing to complain of.
+func (f *fixture) becomesWell() {
+	f.Helper()
+	if output, err := f.tool(celcheck, "status", "--wait", "--timeout=1m").CombinedOutput(); err != nil {
+		f.Fatalf("%v: %s", err, output)
+	}
+}
+
+// becomesUnwell waits until celcheck status fails, and names a cause.
+func (f *fixture) becomesUnwell(cause string) {
+	f.Helper()
+	f.eventually(func() error {
+		output, err := f.tool(celcheck, "status").Output()
+		return errors.Join(wantError(err, "exit status 1"), wantText(string(output), cause))
+	})
+}
+
+// becomesTold waits until /readyz has a code, and a text in its body.
+func (f *fixture) becomesTold(replica *launch.Celgate, code int, text string) {
+	f.Helper()
+	f.eventually(func() error {
+		response, err := http.Get("http://" + replica.OpsAddress + "/readyz")
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return errors.Join(err, want("the code", response.StatusCode, code), wantText(string(body), text))
+	})
+}
+
+// startControllers runs some of kube-controller-manager's for the rest of the test.
+func (f *fixture) startControllers(names string) {
+	manager := f.tool("kube-controller-manager", "--kubeconfig", controlPlane.Kubeconfig, "--controllers="+names, "--leader-elect=false", "--secure-port=0")
+	f.must(manager.Start())
+	f.Cleanup(func() { _ = manager.Wait() }) // the test's context has killed it
+}
+
+// throughLink gives a kubeconfig whose way to kube-apiserver can be cut, and that server's address.
+func (f *fixture) throughLink() (flag string, link *gateway, server string) {
+	config, err := clientcmd.LoadFromFile(f.kubeconfig)
+	f.must(err)
+	link, server = newGateway(f.T), strings.TrimPrefix(controlPlane.Config.Host, "https://")
+	link.leadTo(server)
+	for _, cluster := range config.Clusters {
+		cluster.Server = link.url()
+	}
+	path := filepath.Join(f.TempDir(), "kubeconfig")
+	f.must(clientcmd.WriteToFile(*config, path))
+	return "--kubeconfig=" + path, link, server
 }

@@ -2,8 +2,11 @@ package cluster_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestChangedParamsTakeEffect(t *testing.T) {
@@ -42,6 +45,7 @@ func TestMissingParamKindHoldsUpNothingAndHeals(t *testing.T) {
 	f.apply(definition)
 	f.apply(`{apiVersion: example.com/v1, kind: Limit, metadata: {name: settings, namespace: default}, spec: {text: healed}}`)
 	f.becomesDenied(pod("default"), "not yet synced to use for admission")
+	f.becomesUnwell("celgate needs a Role in default")
 
 	// Nor does a forbidden kind hold up readiness.
 	f.must(f.celgate.Stop())
@@ -112,4 +116,74 @@ func TestHangingParamsHoldBackOnlyTheirConfigMap(t *testing.T) {
 	_, err := f.create(pod("default"))
 	f.must(wantError(err, "the earlier version"))
 	f.becomesMeasured(f.celgate, `celgate_configmaps{state="pending"} 1`)
+}
+
+// tenants is a policy that quotes a Secret's label, bound to each namespace with a param of its own.
+func tenants(namespaces ...string) (documents []string) {
+	for _, name := range namespaces {
+		both := policy("Validating", "tenants", onPods,
+			`paramKind: {apiVersion: v1, kind: Secret}, validations: [{expression: "false", messageExpression: "'it says ' + params.metadata.labels.says"}]`,
+			fmt.Sprintf("validationActions: [Deny], paramRef: {name: settings, namespace: %s, parameterNotFoundAction: Allow}, "+
+				"matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}}", name))
+		policy, binding, _ := strings.Cut(both, "\n---\n")
+		if documents == nil {
+			documents = []string{policy}
+		}
+		documents = append(documents, strings.Replace(binding, "{name: tenants}", "{name: "+name+"}", 1))
+	}
+	return documents
+}
+
+func settingsSaying(namespace, says string) string {
+	return strings.Replace(account(namespace, "settings", says), "ServiceAccount", "Secret", 1)
+}
+
+func TestLosingOneTenantsParamsFailsOnlyItsBinding(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"kept", "lost"} {
+		f.apply(namespace(name, "") + "\n---\n" + role(name, "params", "secrets", "list, watch") + "\n---\n" + settingsSaying(name, name))
+	}
+	// Another policy watches the same objects in all namespaces.
+	f.grant("celgate", "", "secrets", "list, watch")
+	f.setPolicies("tenants", tenants("kept", "lost")...)
+	f.setPolicies("wide", strings.ReplaceAll(quotingSecret("wide", "name: settings"), `"pods"`, `"services"`))
+	flag, link, server := f.throughLink()
+	f.start("--pod-name=first", flag)
+	f.becomesWell()
+	f.becomesDenied(pod("lost"), "it says lost")
+
+	f.Log("a new replica lacks what the first still has")
+	f.grant("celgate", "", "secrets", "get")
+	f.must(f.clients.RbacV1().Roles("lost").Delete(t.Context(), "params", metav1.DeleteOptions{}))
+	second := f.newReplica()
+	f.launch(second, "--pod-name=second")
+	f.becomesTold(second, http.StatusServiceUnavailable, "first has params that this replica lacks")
+
+	f.Log("the first loses them too, once its watches are opened again")
+	link.leadTo(server)
+	f.delete(settingsSaying("kept", ""))
+	f.becomesAllowed(pod("kept"))
+	f.becomesDenied(pod("lost"), "binding 'lost' denied request: failed to configure binding")
+	f.apply(settingsSaying("kept", "again"))
+	f.becomesDenied(pod("kept"), "it says again")
+	f.becomesAllowed(pod("default"))
+	f.must(second.Await(t.Context(), "/readyz"))
+}
+
+func TestManyTenantsShareOneWatch(t *testing.T) {
+	f := newFixture(t)
+	f.grant("celgate", "", "secrets", "list, watch")
+	defer f.grant("celgate", "", "secrets", "get")
+	var names []string
+	for i := range 20 {
+		names = append(names, fmt.Sprint("tenant-", i))
+		f.apply(namespace(names[i], "") + "\n---\n" + settingsSaying(names[i], names[i]))
+	}
+	f.setPolicies("tenants", tenants(names[:19]...)...)
+	f.start()
+	f.becomesDenied(pod("tenant-7"), "it says tenant-7")
+	f.apply(settingsSaying("tenant-7", "changed"))
+	f.becomesDenied(pod("tenant-7"), "it says changed")
+	f.setPolicies("tenants", tenants(names...)...)
+	f.becomesDenied(pod("tenant-19"), "it says tenant-19")
 }
