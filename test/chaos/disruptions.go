@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/celgate/celgate/test/launch"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // outage is a time in which requests may fail. A bad Pod may never be admitted.
@@ -44,29 +44,89 @@ func (s *site) roll(ctx context.Context) error {
 // closingTime is for kube-apiserver to notice that a killed process's connections have closed.
 const closingTime = 250 * time.Millisecond
 
-func (s *site) killLeader(ctx context.Context) error {
-	var leader int
-	if err := eventually(ctx, func() error {
-		leader = slices.IndexFunc(s.replicas, func(replica *launch.Celgate) bool {
-			leads, err := gauges(ctx, replica, "celgate_leader")
+// findLeader gives the leading replica's place in the list.
+func (s *site) findLeader(ctx context.Context) (leader int, err error) {
+	err = eventually(ctx, func() error {
+		leader = slices.IndexFunc(s.replicas, func(r *replica) bool {
+			leads, err := gauges(ctx, r.Celgate, "celgate_leader")
 			return err == nil && leads[0] == 1
 		})
 		if leader < 0 {
 			return errors.New("no replica leads")
 		}
 		return nil
-	}); err != nil {
+	})
+	return leader, err
+}
+
+func (s *site) killLeader(ctx context.Context) error {
+	leader, err := s.findLeader(ctx)
+	if err != nil {
 		return err
 	}
 	victim := s.replicas[leader]
 	s.replicas = slices.Delete(s.replicas, leader, leader+1)
-	s.balancer.set(victim.Address, false)
-	_ = s.excuse("in flight on a killed process", func() error {
+	_ = s.excuse("sent to a killed process", func() error {
 		victim.Kill()
+		<-victim.left
 		time.Sleep(closingTime)
 		return nil
 	})
 	return s.fill(ctx, 2)
+}
+
+// pauseLeader has the other replica take over and change the rules. The old leader must not change them back when it wakes.
+func (s *site) pauseLeader(ctx context.Context) error {
+	leader, err := s.findLeader(ctx)
+	if err != nil {
+		return err
+	}
+	paused := s.replicas[leader]
+	if err := s.excuse("sent to a paused process", func() error {
+		paused.Signal(syscall.SIGSTOP)
+		defer paused.Signal(syscall.SIGCONT)
+		return errors.Join(s.awaitInService(ctx, paused, false), s.moveRule(ctx))
+	}); err != nil {
+		return err
+	}
+	return errors.Join(s.awaitInService(ctx, paused, true), s.holdsFor(ctx, s.checkMoved))
+}
+
+// partition cuts the leader off from kube-apiserver, which can still call it. Once it has turned unready,
+// no request may get its old policies.
+func (s *site) partition(ctx context.Context) error {
+	leader, err := s.findLeader(ctx)
+	if err != nil {
+		return err
+	}
+	cutOff := s.replicas[leader]
+	cutOff.link.LeadTo()
+	if err := errors.Join(s.moveRule(ctx), s.awaitInService(ctx, cutOff, false)); err != nil {
+		return err
+	}
+	if err := errors.Join(s.applyPolicy(ctx, goodExpression), s.holdsFor(ctx, s.checkRevision, s.checkMoved)); err != nil {
+		return err
+	}
+	cutOff.link.LeadTo(s.cluster.Address)
+	return s.awaitInService(ctx, cutOff, true)
+}
+
+// refuseConfiguration has the cluster refuse every write of celgate's validating configuration. New replicas must
+// still become ready, and a change that needs no new rule must still go live.
+func (s *site) refuseConfiguration(ctx context.Context) error {
+	if err := s.freezeConfiguration(ctx); err != nil {
+		return err
+	}
+	if err := s.applyMovingPolicy(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(s.roll(ctx), s.applyPolicy(ctx, goodExpression), s.holdsFor(ctx, s.checkRevision)); err != nil {
+		return err
+	}
+	if err := s.clients.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(ctx, freezeName, metav1.DeleteOptions{}); err != nil {
+		return err
+	}
+	return s.holdsFor(ctx, s.checkMoved)
 }
 
 // stopAll leaves the new replicas only the saved last good version of one ConfigMap to enforce.
@@ -111,7 +171,7 @@ func (s *site) awaitRotation(ctx context.Context) error {
 	})
 }
 
-func servedAuthority(replica *launch.Celgate) (string, error) {
+func servedAuthority(replica *replica) (string, error) {
 	// It only looks at the certificate. connect is what verifies it.
 	connection, err := tls.Dial("tcp", replica.Address, &tls.Config{InsecureSkipVerify: true})
 	if err != nil {

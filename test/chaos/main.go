@@ -1,5 +1,5 @@
-// chaos sends good and bad Pods through a real kube-apiserver to two replicas of celgate, installed by the chart,
-// while it does to them what a cluster might. Everything is on loopback. Run it from the repository's root.
+// chaos writes good and bad Pods through a real kube-apiserver, itself and by kube-controller-manager, while it does to
+// two replicas of celgate what a cluster might. Everything is on loopback. Run it from the repository's root.
 package main
 
 import (
@@ -17,8 +17,8 @@ import (
 
 func main() {
 	binary := flag.String("celgate", "bin/celgate", "the binary to run")
-	requests := flag.Int64("requests", 100_000, "how many Pods must get a verdict, at least")
-	timeout := flag.Duration("timeout", 45*time.Minute, "fail after this long")
+	requests := flag.Int64("requests", 250_000, "how many Pods must get a verdict, at least")
+	timeout := flag.Duration("timeout", 90*time.Minute, "fail after this long")
 	logPath := flag.String("log", filepath.Join("bin", "chaos.log"), "where the replicas log")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -46,10 +46,10 @@ func run(ctx context.Context, binary, logPath string, requests int64) error {
 		return err
 	}
 
-	s.traffic = startTraffic(ctx, s.clients, s.balancer.Addr().String())
+	s.traffic = startTraffic(ctx, s.clients, s.service.Address())
 	err = s.disrupt(ctx, requests)
 	s.traffic.stop()
-	return errors.Join(err, s.traffic.judge(s.outages))
+	return errors.Join(err, s.traffic.judge(s.outages), s.checkStored(ctx))
 }
 
 type step struct {
@@ -66,8 +66,12 @@ func (s *site) disrupt(ctx context.Context, requests int64) error {
 		change,
 		step{"rolling the replicas", s.roll},
 		step{"killing the leader", s.killLeader},
+		step{"pausing the leader", s.pauseLeader},
 		rotate,
 		step{"stopping every replica, and breaking a ConfigMap meanwhile", s.stopAll},
+		step{"cutting the leader off from kube-apiserver", s.partition},
+		rotate,
+		step{"refusing the webhook configuration", s.refuseConfiguration},
 	); err != nil {
 		return err
 	}
@@ -85,7 +89,7 @@ func (s *site) repeat(ctx context.Context, requests int64, steps ...step) error 
 			if err := next.do(ctx); err != nil {
 				return fmt.Errorf("%s: %w", next.name, err)
 			}
-			if err := s.traffic.awaitVerdicts(ctx, 100); err != nil {
+			if err := errors.Join(s.traffic.awaitVerdicts(ctx, 100), s.checkStored(ctx), s.rollWorkloads(ctx)); err != nil {
 				return fmt.Errorf("after %s: %w", next.name, err)
 			}
 		}
@@ -108,4 +112,23 @@ func eventually(ctx context.Context, try func() error) error {
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
+}
+
+// holdsFor waits for some checks to pass, and then wants them to go on passing, whichever replica is asked.
+// The pause between the two is for the slower replica.
+func (s *site) holdsFor(ctx context.Context, checks ...func(context.Context) error) error {
+	for _, check := range checks {
+		if err := eventually(ctx, func() error { return check(ctx) }); err != nil {
+			return err
+		}
+	}
+	time.Sleep(3 * time.Second)
+	for range 50 {
+		for _, check := range checks {
+			if err := check(ctx); err != nil {
+				return fmt.Errorf("a change that had gone live was not enforced: %w", err)
+			}
+		}
+	}
+	return nil
 }

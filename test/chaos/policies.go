@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	apply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/celgate/celgate/test/chart"
@@ -18,6 +21,9 @@ import (
 
 //go:embed registry.yaml
 var registryPolicy string
+
+//go:embed moving.yaml
+var movingPolicy string
 
 const (
 	goodExpression   = "object.spec.containers.all(c, c.image.startsWith(params.data.prefix))"
@@ -67,13 +73,62 @@ func (s *site) changePolicies(ctx context.Context) error {
 	if err := s.applyPolicy(ctx, goodExpression); err != nil {
 		return err
 	}
-	return s.awaitRevision(ctx)
+	return errors.Join(s.awaitRevision(ctx), s.moveRule(ctx))
 }
 
 func (s *site) awaitRevision(ctx context.Context) error {
+	return eventually(ctx, func() error { return s.checkRevision(ctx) })
+}
+
+func (s *site) checkRevision(ctx context.Context) error {
+	_, err := foreignImagePod.create(ctx, s.clients)
+	return wantError(err, fmt.Sprintf("(revision %d)", s.revision))
+}
+
+// movingResources are those that the moving policy takes in turn, so that each change widens and narrows the rules.
+var movingResources = []string{"secrets", "podtemplates"}
+
+func (s *site) movingResource() string { return movingResources[s.moves%len(movingResources)] }
+
+func (s *site) applyMovingPolicy(ctx context.Context) error {
+	s.moves++
+	return s.applyConfigMap(ctx, "moving", policyLabel, map[string]string{"moving.yaml": strings.ReplaceAll(movingPolicy, "RESOURCE", s.movingResource())})
+}
+
+func (s *site) moveRule(ctx context.Context) error {
+	if err := s.applyMovingPolicy(ctx); err != nil {
+		return err
+	}
+	return eventually(ctx, func() error { return s.checkMoved(ctx) })
+}
+
+// checkMoved is a dry run, since the object is rightly admitted until the change has gone live.
+func (s *site) checkMoved(ctx context.Context) error {
+	const object = `{"metadata": {"name": "moved"}, "template": {"spec": {"containers": [{"name": "main", "image": "main:1"}]}}}`
+	err := s.clients.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource(s.movingResource()).
+		Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", "application/json").Body([]byte(object)).Timeout(2 * time.Second).Do(ctx).Error()
+	return wantError(err, "the rule has moved to "+s.movingResource())
+}
+
+const freezeName = "frozen"
+
+// freezeConfiguration uses a policy of kube-apiserver's own, since webhooks are not called for webhook configurations.
+func (s *site) freezeConfiguration(ctx context.Context) error {
+	client, options := s.clients.AdmissionregistrationV1(), metav1.ApplyOptions{FieldManager: "chaos"}
+	rule := apply.NamedRuleWithOperations().WithAPIGroups(admissionregistrationv1.GroupName).WithAPIVersions("*").
+		WithResources("validatingwebhookconfigurations").WithOperations(admissionregistrationv1.Update)
+	policy := apply.ValidatingAdmissionPolicySpec().WithMatchConstraints(apply.MatchResources().WithResourceRules(rule)).
+		WithValidations(apply.Validation().WithExpression("false").WithMessage(freezeName))
+	if _, err := client.ValidatingAdmissionPolicies().Apply(ctx, apply.ValidatingAdmissionPolicy(freezeName).WithSpec(policy), options); err != nil {
+		return err
+	}
+	binding := apply.ValidatingAdmissionPolicyBindingSpec().WithPolicyName(freezeName).WithValidationActions(admissionregistrationv1.Deny)
+	if _, err := client.ValidatingAdmissionPolicyBindings().Apply(ctx, apply.ValidatingAdmissionPolicyBinding(freezeName).WithSpec(binding), options); err != nil {
+		return err
+	}
 	return eventually(ctx, func() error {
-		_, err := foreignImagePod.create(ctx, s.clients)
-		return wantError(err, fmt.Sprintf("(revision %d)", s.revision))
+		_, err := client.ValidatingWebhookConfigurations().Patch(ctx, chart.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+		return wantError(err, freezeName)
 	})
 }
 

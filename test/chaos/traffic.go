@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,15 +38,14 @@ var (
 	mix             = []pod{goodPod, hostPIDPod, goodPod, foreignImagePod}
 )
 
-// create is a dry run, which passes through all of admission. It is not retried, since that would hide a failure.
+func (p pod) spec() corev1.PodSpec {
+	return corev1.PodSpec{HostPID: p.hostPID, Containers: []corev1.Container{{Name: "main", Image: p.image}}}
+}
+
+// create is not retried, since that would hide a failure. Names are not left to the server, whose suffixes can collide.
 func (p pod) create(ctx context.Context, clients *kubernetes.Clientset) (*corev1.Pod, error) {
-	sent := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "chaos-"},
-		Spec:       corev1.PodSpec{HostPID: p.hostPID, Containers: []corev1.Container{{Name: "main", Image: p.image}}},
-	}
-	admitted := &corev1.Pod{}
-	return admitted, clients.CoreV1().RESTClient().Post().Namespace("default").Resource("pods").
-		Param("dryRun", metav1.DryRunAll).Body(sent).MaxRetries(0).Do(ctx).Into(admitted)
+	sent, admitted := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: strings.ToLower(rand.Text())}, Spec: p.spec()}, &corev1.Pod{}
+	return admitted, clients.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource("pods").Body(sent).MaxRetries(0).Do(ctx).Into(admitted)
 }
 
 // mishap is a request that did not get its verdict.
@@ -63,7 +64,7 @@ type traffic struct {
 	mishaps []mishap
 }
 
-func startTraffic(ctx context.Context, clients *kubernetes.Clientset, balancer string) *traffic {
+func startTraffic(ctx context.Context, clients *kubernetes.Clientset, service string) *traffic {
 	t := &traffic{}
 	for range senders {
 		t.running.Go(func() {
@@ -75,7 +76,7 @@ func startTraffic(ctx context.Context, clients *kubernetes.Clientset, balancer s
 	t.running.Go(func() {
 		for ; !t.stopping.Load() && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			start := time.Now()
-			if err := connect(ctx, clients, balancer); err != nil {
+			if err := connect(ctx, clients, service); err != nil {
 				t.record(mishap{start, time.Now(), fmt.Errorf("a new connection: %w", err), false})
 			}
 		}
@@ -85,7 +86,7 @@ func startTraffic(ctx context.Context, clients *kubernetes.Clientset, balancer s
 
 // connect verifies a replica's certificate by the registered authorities. kube-apiserver keeps its connections,
 // so the Pods alone would miss a moment in a rotation when the two disagree.
-func connect(ctx context.Context, clients *kubernetes.Clientset, balancer string) error {
+func connect(ctx context.Context, clients *kubernetes.Clientset, service string) error {
 	configuration, err := clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, chart.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
@@ -97,7 +98,7 @@ func connect(ctx context.Context, clients *kubernetes.Clientset, balancer string
 	if err != nil {
 		return err
 	}
-	connection, err := tls.Dial("tcp", balancer, &tls.Config{RootCAs: roots})
+	connection, err := tls.Dial("tcp", service, &tls.Config{RootCAs: roots})
 	if err != nil {
 		return err
 	}
@@ -120,6 +121,7 @@ func (t *traffic) send(ctx context.Context, clients *kubernetes.Clientset, p pod
 		err = errors.New("a good Pod was admitted without its mutation")
 	case admitted:
 		t.admitted.Add(1)
+		_ = clients.CoreV1().Pods(result.Namespace).Delete(ctx, result.Name, metav1.DeleteOptions{}) // One that stays does no harm.
 		return
 	case bad && wantError(err, p.denial) == nil:
 		t.denied.Add(1)

@@ -25,10 +25,10 @@ type usage struct {
 	watchers errgroup.Group
 }
 
-func watchUsage(ctx context.Context, replicas []*launch.Celgate) *usage {
+func watchUsage(ctx context.Context, replicas []*replica) *usage {
 	u := &usage{stop: make(chan struct{})}
 	for _, replica := range replicas {
-		u.watchers.Go(func() error { return u.watch(ctx, replica) })
+		u.watchers.Go(func() error { return u.watch(ctx, replica.Celgate) })
 	}
 	return u
 }

@@ -37,7 +37,7 @@ func TestLastGoodVersionOutlivesEveryReplica(t *testing.T) {
 	f.setPolicies("one", broken)
 	f.setPolicies("two", refusing("second", onPods, "the neighbour"))
 	fresh := f.addReplica()
-	f.gateway.leadTo(fresh.Address)
+	f.gateway.LeadTo(fresh.Address)
 	f.becomesDenied(pod("default"), "the last good version")
 	f.becomesDenied(pod("default"), "the neighbour")
 	f.becomesAnnounced("one", "Rejected", "spec.validations[0].expression")

@@ -42,7 +42,7 @@ func TestReplicasShareAndRotateTheirCertificate(t *testing.T) {
 	f.must(want("both serve one certificate", f.servedBy(second).Equal(first), true))
 	f.becomesMeasured(second, fmt.Sprint("celgate_certificate_expiry_timestamp_seconds ", float64(first.NotAfter.Unix())))
 	f.becomesClosed()
-	f.gateway.leadNewTo(f.celgate.Address, second.Address)
+	f.gateway.LeadNewTo(f.celgate.Address, second.Address)
 	f.becomesDenied(pod("kube-public"), "denied request")
 	defer f.keepChecking()()
 

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
+	"github.com/celgate/celgate/test/lab"
 	"github.com/celgate/celgate/test/launch"
 )
 
@@ -67,15 +68,15 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]`
 type fixture struct {
 	*testing.T
 	celgate    *launch.Celgate // the first replica
-	gateway    *gateway
+	gateway    *lab.Relay
 	kubeconfig string
 	clients    *kubernetes.Clientset
 }
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), clients: kubernetes.NewForConfigOrDie(controlPlane.Config)}
-	f.celgate, f.gateway = f.newReplica(), newGateway(t)
-	f.gateway.leadTo(f.celgate.Address)
+	f.celgate = f.newReplica()
+	f.gateway = f.newRelay(f.celgate.Address)
 	config, err := clientcmd.LoadFromFile(controlPlane.Kubeconfig)
 	f.must(err)
 	config.AuthInfos["admin"].Impersonate = "celgate"
@@ -87,6 +88,13 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
+func (f *fixture) newRelay(targets ...string) *lab.Relay {
+	relay, err := lab.NewRelay(targets...)
+	f.must(err)
+	f.Cleanup(relay.Close)
+	return relay
+}
+
 func (f *fixture) newReplica() *launch.Celgate {
 	replica, err := launch.New(binary, f.Output())
 	f.must(err)
@@ -94,7 +102,7 @@ func (f *fixture) newReplica() *launch.Celgate {
 }
 
 func (f *fixture) launch(replica *launch.Celgate, flags ...string) {
-	f.must(replica.Start(append([]string{"--kubeconfig", f.kubeconfig, "--url", f.gateway.url()}, flags...)...))
+	f.must(replica.Start(append([]string{"--kubeconfig", f.kubeconfig, "--url", f.gateway.URL()}, flags...)...))
 	f.Cleanup(func() {
 		replica.Signal(syscall.SIGCONT)
 		if err := replica.Stop(); err != nil && err.Error() != "signal: killed" {

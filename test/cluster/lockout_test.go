@@ -37,7 +37,7 @@ func TestDenyingEverythingLeavesAWayOut(t *testing.T) {
 	}
 
 	// celgate hangs.
-	f.gateway.leadTo()
+	f.gateway.LeadTo()
 	var requests errgroup.Group
 	for _, document := range append(healing, outside...) {
 		requests.Go(func() error {
@@ -53,7 +53,7 @@ func TestDenyingEverythingLeavesAWayOut(t *testing.T) {
 	}
 
 	// celgate is dead.
-	f.gateway.leadTo(f.celgate.Address)
+	f.gateway.LeadTo(f.celgate.Address)
 	f.must(f.celgate.Stop())
 	for _, document := range ordinary {
 		f.becomesDenied(document, "failed calling webhook")
@@ -69,7 +69,7 @@ func TestDenyingEverythingLeavesAWayOut(t *testing.T) {
 
 func TestFirstInstallFailsOpenUntilReached(t *testing.T) {
 	f := newFixture(t)
-	f.gateway.leadTo()
+	f.gateway.LeadTo()
 	f.setPolicies("pods", refusing("pods", onPods, "reached at last"))
 	f.start()
 	f.becomesRegistered("pods", true)
@@ -79,14 +79,14 @@ func TestFirstInstallFailsOpenUntilReached(t *testing.T) {
 	f.becomesUnwell("every entry fails open")
 	f.becomesTold(f.celgate, http.StatusOK, "NotReached")
 
-	f.gateway.leadTo(f.celgate.Address)
+	f.gateway.LeadTo(f.celgate.Address)
 	f.becomesClosed()
 	f.becomesDenied(pod("default"), "reached at last")
 	f.becomesMeasured(f.celgate, "celgate_webhooks_reached 1")
 
 	// A later outage is not a first install.
 	f.must(f.celgate.Stop())
-	f.gateway.leadTo()
+	f.gateway.LeadTo()
 	f.setPolicies("pods", refusing("accounts", rule("", "v1", "serviceaccounts"), "no"))
 	f.start()
 	f.must(want("an entry fails closed", f.isRegistered("serviceaccounts") && f.failsClosed(), true))

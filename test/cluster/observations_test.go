@@ -19,7 +19,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/celgate/celgate/test/lab"
 	"github.com/celgate/celgate/test/launch"
@@ -196,15 +195,9 @@ func (f *fixture) startControllers(names string) {
 }
 
 // throughLink gives a kubeconfig whose way to kube-apiserver can be cut, and that server's address.
-func (f *fixture) throughLink() (flag string, link *gateway, server string) {
-	config, err := clientcmd.LoadFromFile(f.kubeconfig)
-	f.must(err)
-	link, server = newGateway(f.T), strings.TrimPrefix(controlPlane.Config.Host, "https://")
-	link.leadTo(server)
-	for _, cluster := range config.Clusters {
-		cluster.Server = link.url()
-	}
+func (f *fixture) throughLink() (flag string, link *lab.Relay, server string) {
+	link, server = f.newRelay(controlPlane.Address), controlPlane.Address
 	path := filepath.Join(f.TempDir(), "kubeconfig")
-	f.must(clientcmd.WriteToFile(*config, path))
+	f.must(link.Redirect(f.kubeconfig, path))
 	return "--kubeconfig=" + path, link, server
 }

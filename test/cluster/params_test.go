@@ -99,12 +99,12 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]`)
 
 func TestHangingParamsHoldBackOnlyTheirConfigMap(t *testing.T) {
 	f := newFixture(t)
-	silent := newGateway(t)
+	silent := f.newRelay()
 	definition := crd("Stuck", "stucks", "", "v1", "v2")
 	f.apply(definition)
 	f.apply(`{apiVersion: example.com/v1, kind: Stuck, metadata: {name: settings, namespace: default}}`)
 	f.apply(definition + fmt.Sprintf(`
-  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q}}}`, silent.url()))
+  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q}}}`, silent.URL()))
 	defer f.apply(definition)
 	f.grant("celgate", "example.com", "stucks", "list, watch")
 	f.setPolicies("slow", refusing("earlier", onPods, "the earlier version"))
@@ -160,7 +160,7 @@ func TestLosingOneTenantsParamsFailsOnlyItsBinding(t *testing.T) {
 	f.becomesTold(second, http.StatusServiceUnavailable, "first has params that this replica lacks")
 
 	f.Log("the first loses them too, once its watches are opened again")
-	link.leadTo(server)
+	link.LeadTo(server)
 	f.delete(settingsSaying("kept", ""))
 	f.becomesAllowed(pod("kept"))
 	f.becomesDenied(pod("lost"), "binding 'lost' denied request: failed to configure binding")

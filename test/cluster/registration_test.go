@@ -167,7 +167,7 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 	f.becomesWell()
 	// Its own user tells the second replica's writes from those of the first.
 	second := f.addReplica("--pod-name=second", "--kubeconfig", controlPlane.Kubeconfig)
-	f.gateway.leadTo(second.Address)
+	f.gateway.LeadTo(second.Address)
 	f.celgate.Signal(syscall.SIGSTOP)
 	f.setPolicies("accounts", refusing("accounts", onAccounts, "under the second leader"))
 	f.becomesDenied(account("default", "a", ""), "under the second leader")

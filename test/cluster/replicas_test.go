@@ -32,7 +32,7 @@ func TestRulesCoverAReplicaThatLagsAndLeadershipPassesOn(t *testing.T) {
 	f.must(f.tool(celcheck, "status", "--wait").Run())
 	f.becomesRegistered("pods", false)
 
-	f.gateway.leadTo(second.Address)
+	f.gateway.LeadTo(second.Address)
 	f.celgate.Signal(syscall.SIGKILL)
 	f.setPolicies("one", refusing("pods", onPods, "under the second leader"))
 	f.becomesDenied(pod("default"), "under the second leader")

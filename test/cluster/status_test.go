@@ -16,15 +16,15 @@ func TestAReplicaThatIsCutOffGetsNoMoreRequests(t *testing.T) {
 	f.becomesWell()
 	f.becomesTold(second, http.StatusOK, "ok")
 
-	link.leadTo()
+	link.LeadTo()
 	f.becomesUnwell("second: it has not renewed its Lease")
 	f.becomesTold(second, http.StatusServiceUnavailable, "CutOff")
 	f.becomesMeasured(second, `celgate_problems{reason="CutOff"} 1`)
 
 	f.setPolicies("accounts", refusing("accounts", onAccounts, "caught up"))
-	link.leadTo(server)
+	link.LeadTo(server)
 	f.becomesTold(second, http.StatusOK, "ok")
-	f.gateway.leadTo(second.Address)
+	f.gateway.LeadTo(second.Address)
 	f.becomesDenied(account("default", "a", ""), "caught up")
 }
 

@@ -36,6 +36,8 @@ type Cluster struct {
 	// Config and the file at Kubeconfig authenticate as "admin", in system:masters.
 	Config     *rest.Config
 	Kubeconfig string
+	// Address is kube-apiserver's host and port.
+	Address string
 	// Folder holds the data, etcd.log and kube-apiserver.log until Stop.
 	Folder string
 	// Certificate and Key are kube-apiserver's own PEM pair for 127.0.0.1, which a test's webhook may borrow.
@@ -87,7 +89,8 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 	}
 	port := strconv.Itoa(ports[0])
 	store, peer := fmt.Sprintf("http://127.0.0.1:%d", ports[1]), fmt.Sprintf("http://127.0.0.1:%d", ports[2])
-	if err := c.writeCredentials("https://127.0.0.1:" + port); err != nil {
+	c.Address = "127.0.0.1:" + port
+	if err := c.writeCredentials("https://" + c.Address); err != nil {
 		return err
 	}
 	c.etcd, err = startProcess(c.Folder, filepath.Join(c.assets, "etcd"),

@@ -59,7 +59,8 @@ func (c *Celgate) Start(flags ...string) error {
 
 // Probe reports whether /healthz or /readyz passes.
 func (c *Celgate) Probe(path string) bool {
-	response, err := http.Get("http://" + c.OpsAddress + path)
+	client := http.Client{Timeout: 3 * time.Second} // A paused process accepts the connection and never answers.
+	response, err := client.Get("http://" + c.OpsAddress + path)
 	if err != nil {
 		return false
 	}
@@ -83,6 +84,9 @@ func (c *Celgate) Await(ctx context.Context, path string) error {
 func (c *Celgate) Signal(signal syscall.Signal) {
 	_ = c.command.Process.Signal(signal) // it fails only when the process is already gone
 }
+
+// Exited closes when the process has ended.
+func (c *Celgate) Exited() <-chan struct{} { return c.exited }
 
 // Wait returns once the process has ended.
 func (c *Celgate) Wait() error {

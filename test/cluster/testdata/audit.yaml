@@ -4,4 +4,3 @@ omitStages: [RequestReceived]
 rules:
 - level: Metadata
   verbs: [create, update, patch, delete]
-  namespaces: [audited, monitoring, early, late, taken, meanwhile, settled]
