@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -98,7 +99,7 @@ func connect(ctx context.Context, clients *kubernetes.Clientset, service string)
 	if err != nil {
 		return err
 	}
-	connection, err := tls.Dial("tcp", service, &tls.Config{RootCAs: roots})
+	connection, err := tls.DialWithDialer(&net.Dialer{Timeout: 10 * time.Second}, "tcp", service, &tls.Config{RootCAs: roots})
 	if err != nil {
 		return err
 	}
