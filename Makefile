@@ -3,8 +3,10 @@ GOLANGCI_LINT ?= golangci-lint
 BUILD := go build -tags grpcnotrace -o bin/
 
 FUZZTIME ?= 1m
+HELM ?= helm
+VERSION ?= 0.1.0
 
-.PHONY: chaos manifest fuzz-parsers build test test-race fuzz bench demo cluster lint bin/celgate
+.PHONY: chart image test-quick chaos manifest fuzz-parsers build test test-race fuzz bench demo cluster lint bin/celgate
 
 # Writes bin/celgate and bin/celcheck.
 build:
@@ -13,9 +15,13 @@ build:
 bin/celgate:
 	$(BUILD) ./cmd/celgate
 
-# Some tests run the built binary, whose sources Go's test cache does not track.
+# Runs every test. Some run the built binary, whose sources Go's test cache does not track.
 test:
-	go test -count=1 ./...
+	go test -count=1 -timeout 30m ./...
+
+# Runs the tests that need only Go, and no etcd or kube-apiserver.
+test-quick:
+	go test ./cel/... ./cmd/... ./engine/... ./policies/... ./server/... ./test/differential ./test/podsecurity ./test/image
 
 # The packages in which requests share anything.
 test-race:
@@ -41,6 +47,19 @@ manifest:
 # Measures celgate beside k8s.io/apiserver. BENCH takes flags, such as -only=kubescape.
 bench: build
 	go run ./test/bench $(BENCH)
+
+# Writes the container image to bin/release, as an OCI layout and as an archive of that. It needs no container engine.
+image:
+	rm -rf bin/release/image bin/release/*.tar
+	for arch in amd64 arm64; do \
+	  CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -tags grpcnotrace -trimpath -ldflags='-s -w' -o bin/release/$$arch/ ./cmd/... || exit; done
+	go run ./test/image bin/release/image bin/release/amd64 bin/release/arm64
+	tar -C bin/release/image -cf bin/release/celgate-image-$(VERSION).tar .
+
+# Writes the packaged chart to bin/release.
+chart:
+	rm -f bin/release/*.tgz
+	$(HELM) package deploy/chart --version $(VERSION) --app-version $(VERSION) --destination bin/release
 
 # Shows one Pod allowed, one denied and one patched. Needs only Go.
 demo: bin/celgate

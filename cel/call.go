@@ -109,7 +109,8 @@ type call struct {
 func (c *call) run(f *Frame) ref.Val {
 	var evaluated [maxArgs]ref.Val
 	for i := range c.args {
-		if evaluated[i] = c.args[i].eval(f); c.stopsEarly && i < len(c.args)-1 && c.strict && isError(evaluated[i]) {
+		evaluated[i] = c.args[i].eval(f)
+		if c.stopsEarly && i < len(c.args)-1 && c.strict && isError(evaluated[i]) {
 			return evaluated[i]
 		}
 	}

@@ -96,7 +96,7 @@ type Issue struct {
 
 func (e *CompileError) Error() string { return e.Detail }
 
-// cacheKey holds all that the outcome of compiling depends on.
+// cacheKey holds all that the results of compiling depends on.
 type cacheKey struct {
 	source, variables string
 	yield             Yield

@@ -132,7 +132,8 @@ func (x *explainer) whyLogic(call ast.CallExpr, v ref.Val, depth int) bool {
 		needsBoth := v == types.Bool(name == operators.LogicalAnd)
 		for _, operand := range args {
 			if sameOutcome(x.value(operand), v) {
-				if x.why(operand, depth); !needsBoth {
+				x.why(operand, depth)
+				if !needsBoth {
 					break
 				}
 			}

@@ -111,8 +111,8 @@ func (f *Frame) reserve(p *Planner) {
 // OutOfBudget is Kubernetes' text for programs that together cost more than their budget.
 const OutOfBudget = "validation failed due to running out of cost budget, no further validation rules will be run"
 
-// Outcome is what a Run found.
-type Outcome struct {
+// Results is what a Run found.
+type Results struct {
 	// Values has an entry for each expression of the finished programs, in order: its value, a *types.Err,
 	// or nil for a nil expression. It is valid until the next Run.
 	Values []ref.Val
@@ -123,30 +123,31 @@ type Outcome struct {
 }
 
 // Run evaluates programs in turn on one cost budget; a nil one is empty. It fails only when the request's context has ended.
-func (f *Frame) Run(budget uint64, programs ...*Program) (Outcome, error) {
+func (f *Frame) Run(budget uint64, programs ...*Program) (Results, error) {
 	f.startRun()
 	for _, p := range programs {
 		if p != nil && !f.skipMessages(p, budget) && !f.runMetered(p, budget) {
 			if err := f.ctx.Err(); err != nil {
-				return Outcome{}, err
+				return Results{}, err
 			}
 			f.Tracked++
 			return f.RunTracked(budget, programs...)
 		}
 	}
-	return Outcome{f.results, len(programs), f.spent}, nil
+	return Results{f.results, len(programs), f.spent}, nil
 }
 
 // startRun drops the memos once they may hold as much as one Run can build. So a request's policies together keep at most twice that.
 func (f *Frame) startRun() {
-	if f.retained += f.built; f.retained > maxBuilt {
+	f.retained += f.built
+	if f.retained > maxBuilt {
 		clear(f.memos)
 		f.retained, f.walked = 0, walkedList{}
 	}
 	f.results, f.spent, f.insideVariables, f.built, f.buildLimit = f.results[:0], 0, 0, 0, maxBuilt
 }
 
-// runMetered reports false when only cel-go's interpreter can tell the outcome.
+// runMetered reports false when only cel-go's interpreter can tell the results.
 func (f *Frame) runMetered(p *Program, budget uint64) bool {
 	f.reserve(p.planner)
 	for end := len(f.results) + len(p.roots); len(f.results) < end; {

@@ -168,7 +168,8 @@ func (p *Planner) constant(v ref.Val) term {
 
 // use notes one more reader of n.
 func (p *Planner) use(n *node, repeatedly bool) {
-	if n.uses++; n.instant || (n.uses == 1 && !repeatedly) {
+	n.uses++
+	if n.instant || (n.uses == 1 && !repeatedly) {
 		return
 	}
 	compute, slot, level := n.run, p.newMemo(), n.depends.innermost()

@@ -40,9 +40,9 @@ func plan(t *testing.T, planner *Planner, source string, variables ...Variable) 
 // expect runs a program, which the graph must answer by itself.
 func expect(t *testing.T, f *Frame, program *Program, want string) {
 	t.Helper()
-	outcome, err := f.Run(celconfig.RuntimeCELCostBudget, program)
-	if err != nil || fmt.Sprint(outcome.Values[0]) != want || f.Tracked > 0 {
-		t.Fatalf("got %v, %v after %d tracked runs, want %s", outcome.Values, err, f.Tracked, want)
+	results, err := f.Run(celconfig.RuntimeCELCostBudget, program)
+	if err != nil || fmt.Sprint(results.Values[0]) != want || f.Tracked > 0 {
+		t.Fatalf("got %v, %v after %d tracked runs, want %s", results.Values, err, f.Tracked, want)
 	}
 }
 
@@ -136,9 +136,9 @@ func TestAnEndedContextIsNeverAValue(t *testing.T) {
 	var f Frame
 	f.Begin(ctx, watch(map[string]any{"list": make([]any, 300)}), 1000)
 	program := plan(t, NewPlanner(), "object.list.all(a, object.list.all(b, a == b)) || true")
-	for name, run := range map[string]func(uint64, ...*Program) (Outcome, error){"graph": f.Run, "tracker": f.RunTracked} {
-		if outcome, err := run(celconfig.RuntimeCELCostBudget, program); !errors.Is(err, context.Canceled) {
-			t.Errorf("%s: got %v, %v", name, outcome, err)
+	for name, run := range map[string]func(uint64, ...*Program) (Results, error){"graph": f.Run, "tracker": f.RunTracked} {
+		if results, err := run(celconfig.RuntimeCELCostBudget, program); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: got %v, %v", name, results, err)
 		}
 	}
 }

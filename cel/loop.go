@@ -85,7 +85,8 @@ func (b *builder) quantifier(l loop, body term, decisive types.Bool) term {
 			if truth, ok := v.(types.Bool); !ok && !isError(result) {
 				result = types.MaybeNoSuchOverloadErr(v)
 			} else if ok && truth == decisive {
-				if result = v; turns.more() {
+				result = v
+				if turns.more() {
 					f.cost += conditionCost
 				}
 				break
@@ -120,13 +121,15 @@ func (b *builder) collect(l loop, keep, item term) term {
 				if items == nil {
 					items = make([]ref.Val, 0, min(turns.size, 8))
 				}
-				if items = append(items, item.eval(f)); failure == nil && isError(items[len(items)-1]) {
+				items = append(items, item.eval(f))
+				if failure == nil && isError(items[len(items)-1]) {
 					failure = items[len(items)-1]
 				}
 			}
 		}
 		turns.end(f)
-		if f.cost++; failure != nil {
+		f.cost++
+		if failure != nil {
 			return failure
 		}
 		return values.NewList(items)

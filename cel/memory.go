@@ -124,7 +124,8 @@ func comparisonSize(args []ref.Val) (kept, temporary uint64) {
 	if !values.MayRepeat(args[0]) {
 		return 0, 0
 	}
-	if temporary = deepSize(args[1]); temporary > maxBuilt {
+	temporary = deepSize(args[1])
+	if temporary > maxBuilt {
 		temporary = deepSize(args[0]) // a comparison ends with the smaller side
 	}
 	return 0, temporary

@@ -36,13 +36,13 @@ func evaluate(t *testing.T, source string, variables ...Variable) string {
 	t.Helper()
 	program, f := plan(t, NewPlanner(), source, variables...), &Frame{}
 	var answers []string
-	for _, run := range []func(uint64, ...*Program) (Outcome, error){f.Run, f.RunTracked} {
+	for _, run := range []func(uint64, ...*Program) (Results, error){f.Run, f.RunTracked} {
 		f.Begin(t.Context(), tenantsObject, 0)
-		outcome, err := run(1<<60, program)
+		results, err := run(1<<60, program)
 		if err != nil {
 			t.Fatal(err)
 		}
-		answers = append(answers, fmt.Sprint(outcome.Values[0]))
+		answers = append(answers, fmt.Sprint(results.Values[0]))
 	}
 	if answers[0] != answers[1] {
 		t.Errorf("%s: the graph gives %.200s, and the interpreter %.200s", source, answers[0], answers[1])
@@ -116,8 +116,8 @@ func TestPoliciesTogetherKeepABoundedAmount(t *testing.T) {
 	}
 	f.Begin(t.Context(), tenantsObject, 0)
 	for _, program := range programs {
-		if outcome, err := f.Run(celconfig.RuntimeCELCostBudget, program); err != nil || outcome.Values[0] != types.True {
-			t.Fatalf("got %v, %v", outcome.Values, err)
+		if results, err := f.Run(celconfig.RuntimeCELCostBudget, program); err != nil || results.Values[0] != types.True {
+			t.Fatalf("got %v, %v", results.Values, err)
 		}
 		var kept uint64
 		for _, m := range f.memos {
@@ -137,8 +137,8 @@ func TestAFaultInPlanningLeavesTheProgramToTheInterpreter(t *testing.T) {
 	damaged.tree = &syntax{form: selectForm}
 	f := &Frame{}
 	f.Begin(t.Context(), tenantsObject, 0)
-	outcome, err := f.Run(celconfig.RuntimeCELCostBudget, NewPlanner().Program(&Scope{Inputs: map[string]Input{"object": 0}}, &damaged, nil))
-	if err != nil || fmt.Sprint(outcome.Values) != "[25000 <nil>]" {
-		t.Errorf("got %v, %v", outcome.Values, err)
+	results, err := f.Run(celconfig.RuntimeCELCostBudget, NewPlanner().Program(&Scope{Inputs: map[string]Input{"object": 0}}, &damaged, nil))
+	if err != nil || fmt.Sprint(results.Values) != "[25000 <nil>]" {
+		t.Errorf("got %v, %v", results.Values, err)
 	}
 }

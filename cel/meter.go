@@ -28,7 +28,8 @@ func (f *Frame) startMeter() { f.cost, f.checkpoint = 0, checkEvery }
 
 // charge adds a cost that may be large or repeated. Small fixed costs are added to f.cost directly.
 func (f *Frame) charge(cost uint64) {
-	if f.cost += cost; f.cost > f.checkpoint {
+	f.cost += cost
+	if f.cost > f.checkpoint {
 		f.check()
 	}
 }

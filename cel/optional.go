@@ -11,7 +11,8 @@ func (t term) unwrap(f *Frame) (v ref.Val, optional bool) {
 		v = t.eval(f)
 	} else {
 		f.cost += t.cost
-		if v, optional = t.path.walk(f); optional {
+		v, optional = t.path.walk(f)
+		if optional {
 			return v, true
 		}
 	}

@@ -29,7 +29,7 @@ type Program struct {
 	ceiling     *ceiling // only of Messages
 }
 
-// Program plans expressions. A nil one holds its place in the outcome.
+// Program plans expressions. A nil one holds its place in the results.
 func (p *Planner) Program(scope *Scope, expressions ...*Expression) (program *Program) {
 	program = &Program{planner: p, scope: scope, expressions: expressions, roots: make([]term, len(expressions))}
 	defer func() {

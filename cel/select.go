@@ -119,7 +119,8 @@ func (p *path) walk(f *Frame) (v ref.Val, optional bool) {
 		optional = optional || s.optional
 		if m, ok := v.(*values.Map); ok && s.isField {
 			f.cost += s.key.cost
-			if v = m.Field(s.field); v == nil && !optional && !s.test {
+			v = m.Field(s.field)
+			if v == nil && !optional && !s.test {
 				v = types.WrapErr((*missingField)(s))
 			}
 		} else {

@@ -22,7 +22,7 @@ func (c *checker) program(source string, variables []Variable) (celgo.Program, e
 }
 
 // RunTracked is Run on cel-go's interpreter alone: exact by definition, and many times slower.
-func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Outcome, error) {
+func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Results, error) {
 	f.startRun()
 	for finished, p := range programs {
 		if p == nil {
@@ -35,15 +35,15 @@ func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Outcome, error)
 				v = run.evaluate(e)
 			}
 			if err := f.ctx.Err(); err != nil {
-				return Outcome{}, err
+				return Results{}, err
 			}
 			if f.spent > budget {
-				return Outcome{f.results[:start], finished, f.spent}, nil
+				return Results{f.results[:start], finished, f.spent}, nil
 			}
 			f.results = append(f.results, v)
 		}
 	}
-	return Outcome{f.results, len(programs), f.spent}, nil
+	return Results{f.results, len(programs), f.spent}, nil
 }
 
 // trackedRun is the activation of one program. Each program pays for its variables afresh.

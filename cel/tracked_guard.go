@@ -48,7 +48,8 @@ func (g *guardedCall) Exec(in *interpreter.ExecutionFrame) ref.Val {
 	args := make([]ref.Val, len(g.Args()))
 	var failed ref.Val
 	for i, arg := range g.Args() {
-		if args[i] = arg.Exec(in); failed == nil && isError(args[i]) {
+		args[i] = arg.Exec(in)
+		if failed == nil && isError(args[i]) {
 			failed = args[i]
 		}
 		if failed != nil && g.stopsEarly && i < len(args)-1 {

@@ -26,88 +26,80 @@ type Decision struct {
 	Warnings         []string
 	AuditAnnotations map[string]string
 
-	// Patch is an RFC 6902 patch, and Object the unstructured object that results from it.
+	// Patch is an RFC 6902 patch, and Object is the unstructured object that results from it.
 	// Both are nil when nothing changed.
 	Patch   []byte
 	Object  map[string]any
 	Changes []Change
 
-	Excused []Excuse
+	// Exceptions lists each use of an exception.
+	Exceptions []ExceptionUse
 	// Generated is set only by Generate.
 	Generated []Generated
-
 	// Trace is filled for a Request that asks for it.
 	Trace []Step
-	// Sensitive is set when Message may quote a Secret. Only the client may see it.
-	Sensitive bool
 
 	// Unknown names what a cluster would have had and the World did not. The answer may then differ from a cluster's.
 	Unknown []string
 	// Tracked counts the evaluations that were left to cel-go's much slower interpreter, mostly for being near a cost limit.
 	Tracked int
 
-	phase   policies.Phase
-	subject string // what stands before the denials in the message, or all of it
-	name    string
-}
-
-// Failure is a validation that was false, or an error.
-type Failure struct {
-	Policy, Binding string // Binding is empty for an error in the policy's own configuration
-	Index           int    // of the validation or mutation
-	Message         string
-	// An error under failurePolicy Ignore has only Errored set.
-	Deny, Warn, Audit, Errored bool
-	// In place of Deny: the policy only observes, or the old object had the same violation.
-	Observed, Existing bool
-	// Sensitive is set when Message may quote a Secret: the request's, or a param.
-	Sensitive bool
-	// ofWholePolicy marks an error in the matchConditions or an exhausted budget, for which Index means nothing.
-	ofWholePolicy bool
-
-	reason  metav1.StatusReason
-	policy  *plannedPolicy
-	params  *param
-	binding *plannedBinding // when its actions apply
-	// borrows is the exception that would hide the failure if the Pod were what it claims to be.
-	borrows *policies.Exception
+	phase      policies.Phase
+	traceLevel TraceLevel
+	// sensitive is set when the request is about a Secret, or was refused by a policy whose param is one.
+	sensitive   bool
+	undecidable bool
+	// lead stands before the denials in the message. It is the whole message of a refusal that is no policy's failure.
+	lead, objectName string
+	// annotations holds the distinct values of each audit annotation.
+	annotations map[string][]string
 }
 
 // Change is a mutation that changed the object.
 type Change struct {
 	Policy, Binding string
 	Mutation        int
-	Observed        bool // it only would have
+	// Observed is set when the policy only observes, so that the change is not in the patch.
+	Observed bool
 }
 
-// appendLead writes kube-apiserver's words before a denial's message. Names are DNS subdomains, so only quote needs escaping.
-func (f *Failure) appendLead(w *writer, quote string) {
-	switch phase := f.policy.Phase; {
-	case phase == policies.Validating && f.Binding == "":
-		w.raw("ValidatingAdmissionPolicy '", f.Policy, "' denied request: ")
-	case phase == policies.Validating:
-		w.raw("ValidatingAdmissionPolicy '", f.Policy, "' with binding '", f.Binding, "' denied request: ")
-	case f.Binding == "":
-		w.raw("policy ", quote, f.Policy, quote, " denied request: ")
-	default:
-		w.raw("policy '", f.Policy, "' with binding '", f.Binding, "' denied request: ")
+// Message says why the request was denied, with a line for each denial. It is empty when the request is allowed.
+// It is safe to log, since it is Withheld if it may quote a Secret.
+func (d *Decision) Message() string {
+	quotesSecret := func(f Failure) bool { return f.Effect == Denied && f.sensitive }
+	if !d.Allowed && ((d.sensitive && d.Failures == nil) || slices.ContainsFunc(d.Failures, quotesSecret)) {
+		return Withheld
 	}
+	return d.ClientMessage()
 }
 
-// Denials words each failure that denies, however many there are.
-func (d *Decision) Denials() (denials []string) {
+// ClientMessage is Message as the client gets it, which may quote a Secret.
+func (d *Decision) ClientMessage() string {
+	var denials []string
 	for i := range d.Failures {
-		if f := &d.Failures[i]; f.Deny {
+		if f := &d.Failures[i]; f.Effect == Denied {
 			var lead writer
 			f.appendLead(&lead, `"`)
-			denials = append(denials, string(lead)+f.Message)
+			denials = append(denials, string(lead)+f.message)
 		}
 	}
-	return denials
+	return d.lead + strings.Join(denials, "\n")
 }
 
-// Message has a line for each denial, and is empty when the request is allowed.
-func (d *Decision) Message() string { return d.subject + strings.Join(d.Denials(), "\n") }
+// markUnknown records cluster data that is missing, and without which the answer may differ from a cluster's.
+func (d *Decision) markUnknown(what ...string) {
+	for _, one := range what {
+		if !slices.Contains(d.Unknown, one) {
+			d.Unknown = append(d.Unknown, one)
+		}
+	}
+}
+
+// markUndecidable records missing cluster data without which we cannot give a verdict.
+func (d *Decision) markUndecidable(why string) {
+	d.markUnknown(why)
+	d.undecidable = true
+}
 
 var reasonCodes = map[metav1.StatusReason]int32{
 	metav1.StatusReasonInvalid:               http.StatusUnprocessableEntity,
@@ -124,57 +116,49 @@ func asStatus(err error) error {
 	return apierrors.NewInternalError(err)
 }
 
-// refusal is the status that ended a dispatch.
+// refusal returns the status of a request that was refused by no policy's failure, and otherwise nil.
 func (d *Decision) refusal() error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: d.Code, Reason: d.Reason, Message: d.subject}}
+	if d.Allowed || d.Failures != nil {
+		return nil
+	}
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: d.Code, Reason: d.Reason, Message: d.lead}}
 }
 
-// conclude turns the failures, or the status that ended the dispatch, into a verdict.
-func (r *evaluation) conclude(err error) (*Decision, error) {
-	d := r.decision
-	d.phase, d.Tracked = r.plan.phase, r.frame.Tracked
-	if r.undecidable {
+// conclude turns the failures, or the status that ended the evaluation, into a verdict.
+func (d *Decision) conclude(request *Request, err error, observe bool) (*Decision, error) {
+	if d.undecidable {
 		err = apierrors.NewInternalError(errors.New(strings.Join(d.Unknown, "; ")))
 	}
 	if err != nil {
-		status := (*apierrors.StatusError)(nil)
-		if !errors.As(err, &status) {
+		var refusal *apierrors.StatusError
+		if !errors.As(err, &refusal) {
 			return nil, err
 		}
-		if !r.world.Settings.Observe {
-			return &Decision{Code: status.ErrStatus.Code, Reason: status.ErrStatus.Reason, subject: status.ErrStatus.Message, Unknown: d.Unknown, Trace: d.Trace, Sensitive: d.Sensitive}, nil
+		status := refusal.ErrStatus
+		if !observe {
+			return &Decision{Code: status.Code, Reason: status.Reason, lead: status.Message, Unknown: d.Unknown, Trace: d.Trace, sensitive: d.sensitive}, nil
 		}
-		r.failures = append(r.failures, Failure{Message: status.ErrStatus.Message, Errored: true, Observed: true, Sensitive: d.Sensitive})
+		d.Failures = append(d.Failures, Failure{Effect: WouldDeny, Errored: true, message: status.Message, sensitive: d.sensitive})
 	}
-	d.Failures = append(d.Failures, r.failures...)
 	d.Warnings = warnings(d.Failures)
-	r.auditExcuses()
-	if d.AuditAnnotations, err = r.auditAnnotations(); err != nil {
+	d.annotateExceptions(&request.memory.scratch)
+	if d.AuditAnnotations, err = d.auditAnnotations(); err != nil {
 		return nil, err
 	}
-	first := slices.IndexFunc(d.Failures, func(f Failure) bool { return f.Deny })
-	if d.Allowed = first < 0; d.Allowed {
+	first := slices.IndexFunc(d.Failures, denies)
+	d.Allowed = first < 0
+	if d.Allowed {
 		return d, nil
 	}
-	d.name = r.objectName()
+	d.objectName = request.objectName()
 	if d.phase == policies.Mutating {
-		d.Code, d.Reason = http.StatusForbidden, cmp.Or(d.Failures[first].reason, metav1.StatusReasonForbidden)
+		d.Code, d.Reason = http.StatusForbidden, cmp.Or(d.Failures[first].reason(), metav1.StatusReasonForbidden)
 		return d, nil
 	}
-	d.Reason = cmp.Or(d.Failures[first].reason, metav1.StatusReasonInvalid)
+	d.Reason = cmp.Or(d.Failures[first].reason(), metav1.StatusReasonInvalid)
 	d.Code = reasonCodes[d.Reason]
-	d.subject = r.request.RequestResource.GroupResource().String() + " " + strconv.Quote(d.name) + " is forbidden: "
+	d.lead = request.RequestResource.GroupResource().String() + " " + strconv.Quote(d.objectName) + " is forbidden: "
 	return d, nil
-}
-
-func (r *evaluation) objectName() string {
-	metadata := r.object.Map("metadata")
-	if r.request.Name == "" && r.object != nil && metadata == nil {
-		return "Unknown/errorGettingName"
-	}
-	name, _ := metadata.Text("name")
-	prefix, _ := metadata.Text("generateName")
-	return cmp.Or(r.request.Name, name, prefix, "Unknown")
 }
 
 // warnings are those that a client would get: kube-apiserver drops repeats, and any with a control character.
@@ -182,13 +166,13 @@ func warnings(failures []Failure) (texts []string) {
 	var seen map[string]bool
 	for i := range failures {
 		f := &failures[i]
-		if !f.Warn || strings.ContainsFunc(f.Message, unicode.IsControl) {
+		if !f.Warns() || strings.ContainsFunc(f.message, unicode.IsControl) {
 			continue
 		}
 		if seen == nil {
 			seen = map[string]bool{}
 		}
-		if text := "Validation failed for ValidatingAdmissionPolicy '" + f.Policy + "' with binding '" + f.Binding + "': " + f.Message; !seen[text] {
+		if text := "Validation failed for ValidatingAdmissionPolicy '" + f.Policy + "' with binding '" + f.Binding + "': " + f.message; !seen[text] {
 			seen[text], texts = true, append(texts, text)
 		}
 	}

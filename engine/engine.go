@@ -1,14 +1,19 @@
 // Package engine decides admission requests: compiled policies and a request go in, and a verdict with its
-// failures, warnings and patch comes out. It does no I/O, and reaches the cluster only through a World.
+// failures, warnings and patch comes out. It does no I/O, and reaches the cluster only through a [World].
+//
+// Use this package to answer AdmissionReviews. To ask what a cluster would answer to a manifest, use package simulate,
+// which also does what kube-apiserver does around admission.
+//
+// This package is a stable API, except for the types that it takes from packages cel, kinds and match.
 package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/celgate/celgate/policies"
 )
@@ -28,80 +33,54 @@ const (
 	routeCount
 )
 
+// Settings are the operator's choices.
+type Settings struct {
+	// Observe treats every policy as if it had the annotation celgate.dev/observe.
+	Observe bool
+	// NoProvenance leaves out the annotation celgate.dev/patches, and its audit record.
+	NoProvenance bool
+	// OwnNamespace is the one that celgate runs in, if any. No policy applies there.
+	OwnNamespace string
+}
+
+// Exempts reports whether no policy applies in a namespace, nor to that Namespace itself.
+func (s Settings) Exempts(namespace string) bool {
+	return s.OwnNamespace != "" && namespace == s.OwnNamespace
+}
+
 // Engine decides by one set of policies. It is safe for concurrent use.
 type Engine struct {
 	world                            World
+	settings                         Settings
 	validating, mutating, generating phase
 
-	templates phase // the validating policies that judge Pod templates
-	excepted  phase // the other validating policies that an exception for a Deployment or CronJob names
-	trial     phase // the mutating policies that only observe
-
-	guardsLookalikes bool // such an exception names some policy
+	// templates has the validating policies that judge Pod templates.
+	templates phase
+	// excepted has the other validating policies that an exception for a Deployment or CronJob names.
+	// guardsLookalikes is set when such an exception names any policy. See lookalikes.go.
+	excepted         phase
+	guardsLookalikes bool
+	// trial has the mutating policies that only observe. See observed.go.
+	trial phase
 }
-
-// phase is the policies of one kind that have a binding, and the plans made from them.
-type phase struct {
-	name     policies.Phase
-	policies []*policies.Joined
-	unbound  []string
-	isTrial  bool                 // its mutations take effect though they only observe
-	plans    [routeCount]sync.Map // shape key → *shapePlans
-	planned  atomic.Int32
-}
-
-// maxPlans is several times the shapes of a large cluster. Past it, plans are dropped and made again on demand.
-const maxPlans = 4096
 
 // New returns an engine for a set of policies. Each shape of request is planned when it is first seen.
-func New(set policies.Set, world World) *Engine {
-	e := &Engine{world: world}
+func New(set policies.Set, world World, settings Settings) *Engine {
+	if world.Now == nil {
+		world.Now = time.Now
+	}
+	e := &Engine{world: world, settings: settings}
 	e.validating.load(policies.Validating, set)
 	e.mutating.load(policies.Mutating, set)
+	e.generating.load(policies.Generating, set)
 	e.templates.selectFrom(&e.validating, func(p *policies.Joined) bool { return p.PodTemplates() })
 	e.excepted.selectFrom(&e.validating, func(p *policies.Joined) bool { return !p.PodTemplates() && hasLookalikes(p) })
 	e.guardsLookalikes = len(e.excepted.policies) > 0 || slices.ContainsFunc(e.mutating.policies, hasLookalikes)
 	e.loadTrial()
-	e.generating.load(policies.Generating, set)
 	return e
 }
 
-func (p *phase) load(name policies.Phase, set policies.Set) {
-	p.name = name
-	for _, policy := range set.Policies {
-		switch {
-		case policy.Phase != name:
-		case policy.Bindings == nil:
-			p.unbound = append(p.unbound, policy.Name)
-		default:
-			p.policies = append(p.policies, policy)
-		}
-	}
-}
-
-func (p *phase) selectFrom(all *phase, keep func(*policies.Joined) bool) {
-	p.name = all.name
-	p.policies = slices.DeleteFunc(slices.Clone(all.policies), func(policy *policies.Joined) bool { return !keep(policy) })
-}
-
-func (p *phase) plan(key string, shape *Shape, route Route, world *World) *plan {
-	known, ok := p.plans[route].Load(key)
-	if !ok {
-		known = p.addPlan(key, *shape, route, world)
-	}
-	return known.(*shapePlans).current()
-}
-
-func (p *phase) addPlan(key string, shape Shape, route Route, world *World) any {
-	if p.planned.Add(1) > maxPlans {
-		p.planned.Store(0)
-		for i := range p.plans {
-			p.plans[i].Clear()
-		}
-	}
-	added, _ := p.plans[route].LoadOrStore(key, newShapePlans(p, shape, route, world))
-	return added
-}
+func (e *Engine) observes(p *policies.Policy) bool { return e.settings.Observe || p.Observe() }
 
 // Warm plans for every shape of request that previous has seen, so that no request waits after a swap.
 func (e *Engine) Warm(previous *Engine) {
@@ -120,46 +99,45 @@ func (e *Engine) Warm(previous *Engine) {
 	}
 }
 
-// warm leaves a panic to the shape's next request, which plans again and reports it.
-func (p *phase) warm(key string, shape *Shape, route Route, world *World) {
-	defer func() { _ = recover() }()
-	p.plan(key, shape, route, world)
-}
-
 // Validate runs the validating policies. An error means that there is no answer, and the call must fail.
 func (e *Engine) Validate(ctx context.Context, request *Request, route Route) (*Decision, error) {
 	judgesTemplates := (len(e.templates.policies) > 0 || e.guardsLookalikes) && route != Converted
-	return e.decide(ctx, &e.validating, request, route, func(r *evaluation) error {
-		if err := e.validate(r, &e.validating, route); err != nil || !judgesTemplates {
+	return e.decide(ctx, &e.validating, request, route, func(d *Decision) error {
+		if err := e.validate(ctx, &e.validating, request, route, d); err != nil || !judgesTemplates {
 			return err
 		}
-		return e.judgeTemplate(r)
+		return e.judgeTemplate(ctx, request, d)
 	})
 }
 
 // Mutate runs the mutating policies, reinvocation included. An error means that there is no answer.
 func (e *Engine) Mutate(ctx context.Context, request *Request, route Route) (*Decision, error) {
-	return e.decide(ctx, &e.mutating, request, route, (*evaluation).mutate)
+	return e.mutate(ctx, &e.mutating, request, route)
 }
 
-func (e *Engine) decide(ctx context.Context, p *phase, request *Request, route Route, dispatch func(*evaluation) error) (decision *Decision, err error) {
+func (e *Engine) mutate(ctx context.Context, p *phase, request *Request, route Route) (*Decision, error) {
+	return e.decide(ctx, p, request, route, func(d *Decision) error { return e.evaluate(ctx, p, request, route, d, mutate) })
+}
+
+// decide has fill record what the policies find, and then gives the decision its verdict.
+// A status error from fill refuses the request. Any other error means that there is no answer.
+func (e *Engine) decide(ctx context.Context, p *phase, request *Request, route Route, fill func(*Decision) error) (decision *Decision, err error) {
+	d := &Decision{phase: p.name, traceLevel: request.Trace, sensitive: request.Resource.Group == "" && request.Resource.Resource == "secrets"}
 	defer func() {
 		if r := recover(); r != nil {
 			decision, err = nil, fmt.Errorf("panic while deciding: %v\n%s", r, debug.Stack())
 		}
+		if err != nil && d.sensitive && ctx.Err() == nil {
+			err = errors.New(Withheld)
+		}
 	}()
-	run := &request.memory.run
-	run.begin(ctx, &e.world, request, p.plan(request.shapeKey, &request.Shape, route, &e.world))
-	var misses []Step
+	err = fill(d)
 	if request.Trace == Reasons {
-		misses = run.misses(p, route)
-	}
-	if err = dispatch(run); misses != nil {
-		run.traceMisses(misses)
+		d.traceMisses(e.misses(ctx, p, request, route))
 	}
 	// Under Ignore or Warn, work cut short by the deadline could pass for an admission.
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("the request ended before it was decided: %w", ctx.Err())
 	}
-	return run.conclude(err)
+	return d.conclude(request, err, e.settings.Observe)
 }

@@ -10,66 +10,44 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/celgate/celgate/cel"
-	"github.com/celgate/celgate/cel/values"
 	"github.com/celgate/celgate/policies"
 )
 
-// evaluation is the state of deciding one request.
+// evaluation runs the policies of one phase on one request. Its inputs and plan are reset for each request.
+// The other fields are buffers that are reused.
 type evaluation struct {
+	inputs
+	plan *plan
+
 	frame                  cel.Frame
 	found, foundExceptions []int
-	scratch                writer
-	failures               []Failure // the decision gets a copy of just the right size
-	current
+	failures               []Failure
 }
 
-// current is the part of an evaluation that no request leaves to the next.
-type current struct {
-	ctx      context.Context
-	world    *World
-	request  *Request
-	plan     *plan
-	decision *Decision
-
-	object, oldObject *values.Map // nil when there is none
-	params            *param
-	namespace         *Namespace
-	namespaceErr      error
-	authorizer        authorizer.UnconditionalAuthorizer
-	audited           map[string][]string // the distinct values of each audit annotation
-	undecidable       bool
-}
-
-func (r *evaluation) begin(ctx context.Context, world *World, request *Request, planned *plan) {
-	r.current = current{ctx: ctx, world: world, request: request, plan: planned, decision: &Decision{Sensitive: request.Resource.Group == "" && request.Resource.Resource == "secrets"}}
-	r.frame.Begin(ctx, r, request.longestText)
-	if r.isExempt() {
-		r.plan = &plan{phase: planned.phase}
+// evaluate calls dispatch with an evaluation of the request, and adds the failures that it finds to d.
+func (e *Engine) evaluate(ctx context.Context, p *phase, request *Request, route Route, d *Decision, dispatch func(*evaluation) error) error {
+	r := &request.memory.evaluation
+	r.inputs, r.plan, r.failures = inputs{ctx: ctx, engine: e, request: request, decision: d}, noPolicies, r.failures[:0]
+	if !e.settings.Exempts(request.Namespace) {
+		r.plan = p.plan(request.shapeKey, &request.Shape, route, &e.world)
 	}
-	r.failures = r.failures[:0]
 	if len(r.plan.bindings) > 0 {
-		r.readObjects()
+		r.object, r.oldObject = request.objects()
 	}
+	r.frame.Begin(ctx, &r.inputs, request.longestText)
+	err := dispatch(r)
+	d.Failures, d.Tracked = append(d.Failures, r.failures...), r.frame.Tracked
+	return err
 }
 
-func (r *evaluation) readObjects() {
-	memory := r.request.memory
-	r.object, _ = memory.document.Value(memory.sources.object).(*values.Map)
-	r.oldObject, _ = memory.document.Value(memory.sources.oldObject).(*values.Map)
-}
+var noPolicies = &plan{}
 
-// isExempt is true within celgate's own namespace, and for that Namespace itself.
-func (r *evaluation) isExempt() bool {
-	own := r.world.Settings.OwnNamespace
-	return own != "" && r.request.Namespace == own
-}
-
-// conditions is the outcome of some matchConditions.
+// conditions is the result of some matchConditions.
 type conditions struct {
-	falsified int // the first that is false, or -1
+	// falsified is the index of the first that is false, or -1.
+	falsified int
 	problem   string
 }
 
@@ -80,16 +58,16 @@ func (r *evaluation) evaluateConditions(declared []policies.Condition, program *
 	if program == nil {
 		return conditions{falsified: -1}, nil
 	}
-	outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudgetMatchConditions, program)
-	c := conditions{falsified: slices.Index(outcome.Values, ref.Val(types.False))}
-	if err != nil || outcome.Finished == 0 {
+	results, err := r.frame.Run(celconfig.RuntimeCELCostBudgetMatchConditions, program)
+	c := conditions{falsified: slices.Index(results.Values, ref.Val(types.False))}
+	if err != nil || results.Finished == 0 {
 		return conditions{-1, cel.OutOfBudget}, err
 	}
 	if c.falsified >= 0 {
 		return c, nil
 	}
 	var problems []error
-	for i, v := range outcome.Values {
+	for i, v := range results.Values {
 		if types.IsError(v) {
 			problems = append(problems, errors.New(declared[i].Expression.Failure(v)))
 		}
@@ -102,14 +80,11 @@ func (r *evaluation) evaluateConditions(declared []policies.Condition, program *
 
 // start sets the params for one run of a policy, and evaluates its matchConditions.
 func (r *evaluation) start(b *plannedBinding, params *param) (conditions, error) {
-	r.params = params
 	r.frame.SetParams(params.value())
 	c, err := r.evaluateConditions(b.policy.Conditions, b.policy.conditions)
-	r.traceConditions(b, params, c)
+	r.decision.traceConditions(&r.frame, b, params, c)
 	return c, err
 }
-
-func (r *evaluation) observes(p *plannedPolicy) bool { return r.world.Settings.Observe || p.Observe() }
 
 func (p *plannedPolicy) readsSecrets() bool {
 	return p.ParamKind != nil && *p.ParamKind == admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "Secret"}
@@ -117,42 +92,41 @@ func (p *plannedPolicy) readsSecrets() bool {
 
 func (p *plannedPolicy) failsClosed() bool { return p.FailurePolicy != admissionregistrationv1.Ignore }
 
+// errorEffect is that of an error to which the binding's actions do not apply.
+func (p *plannedPolicy) errorEffect() Effect {
+	if p.failsClosed() {
+		return Denied
+	}
+	return Ignored
+}
+
 // misconfigured denies under failurePolicy Fail, whatever the binding's actions.
 func (r *evaluation) misconfigured(p *plannedPolicy, binding string, err error) {
 	subject := "binding"
 	if binding == "" {
 		subject = "policy"
 	}
-	r.fail(p, Failure{Binding: binding, Message: "failed to configure " + subject + ": " + err.Error(), Errored: true, Deny: p.failsClosed()})
+	message := "failed to configure " + subject + ": " + err.Error()
+	r.fail(p, Failure{Binding: binding, Effect: p.errorEffect(), Errored: true, scope: configuration, message: message})
 }
 
 func (r *evaluation) fail(p *plannedPolicy, f Failure) {
-	f.Policy, f.policy, f.Sensitive = p.Name, p, r.decision.Sensitive || p.readsSecrets()
-	if f.Deny && r.observes(p) {
-		f.Deny, f.Observed = false, true
+	f.Policy, f.policy = p.Name, p
+	if r.decision.sensitive || p.readsSecrets() {
+		f.sensitive = f.Errored || (p.Phase == policies.Validating && p.Validations[f.Index].MessageExpression != nil)
+	}
+	if f.Effect == Denied && r.engine.observes(p.Policy) {
+		f.Effect = WouldDeny
 	}
 	r.failures = append(r.failures, f)
 }
 
 // refuse returns an error that ends the request whatever the failurePolicy, unless the policy only observes.
 func (r *evaluation) refuse(b *plannedBinding, err error) error {
-	if r.observes(b.policy) {
-		r.fail(b.policy, Failure{Binding: b.Name, Message: err.Error(), Errored: true, Deny: true})
+	if r.engine.observes(b.policy.Policy) {
+		r.fail(b.policy, Failure{Binding: b.Name, Effect: WouldDeny, Errored: true, message: err.Error()})
 		return nil
 	}
-	r.decision.Sensitive = r.decision.Sensitive || b.policy.readsSecrets()
+	r.decision.sensitive = r.decision.sensitive || b.policy.readsSecrets()
 	return asStatus(err)
-}
-
-// lacks notes something that a cluster would have had.
-func (r *evaluation) lacks(what string) {
-	if !slices.Contains(r.decision.Unknown, what) {
-		r.decision.Unknown = append(r.decision.Unknown, what)
-	}
-}
-
-// cannotTell is lacks, where any verdict would be a guess.
-func (r *evaluation) cannotTell(why string) {
-	r.lacks(why)
-	r.undecidable = true
 }

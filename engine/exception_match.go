@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -35,8 +34,8 @@ type plannedException struct {
 // exceptionRules are those of an exception's rules that match one resource. Only names are left to compare.
 type exceptionRules struct{ includes, excludes []clause }
 
-func newExceptionRules(match *admissionregistrationv1.MatchResources, rules *ruleMatcher) exceptionRules {
-	return exceptionRules{rules.clauses(match.ResourceRules, equivalent(match), anyVersion), rules.clauses(match.ExcludeResourceRules, equivalent(match), anyVersion)}
+func newExceptionRules(resources *admissionregistrationv1.MatchResources, rules *ruleMatcher) exceptionRules {
+	return exceptionRules{rules.clauses(resources.ResourceRules, resources, anyVersion), rules.clauses(resources.ExcludeResourceRules, resources, anyVersion)}
 }
 
 func anyHasName(clauses []clause, name string) bool {
@@ -122,7 +121,7 @@ func (r *evaluation) exception(p *plannedPolicy) (found *policies.Exception, mos
 	for _, i := range r.search(&planned.index, &r.foundExceptions, owners) {
 		e := &planned.all[i]
 		how := r.coverage(e, owners, planned.judgesCreation)
-		if how <= most || e.Expired(time.Now()) || !r.selects(e) {
+		if how <= most || e.Expired(r.engine.world.Now()) || !r.selects(e) {
 			continue
 		}
 		c, err := r.evaluateConditions(e.Conditions, e.conditions)
@@ -140,7 +139,7 @@ func (r *evaluation) exception(p *plannedPolicy) (found *policies.Exception, mos
 }
 
 // coverage goes by an exception's rules. They may name the object itself, or one of its owners.
-func (r *evaluation) coverage(e *plannedException, owners []owner, judgesCreation bool) coverage {
+func (r *inputs) coverage(e *plannedException, owners []owner, judgesCreation bool) coverage {
 	q := r.request
 	if anyHasName(e.own.excludes, q.Name) || slices.ContainsFunc(owners, func(o owner) bool { return anyHasName(e.owners[o.workload].excludes, o.name) }) {
 		return notCovered
@@ -164,7 +163,7 @@ func (r *evaluation) coverage(e *plannedException, owners []owner, judgesCreatio
 
 // selects goes by the labels that the object will have. A binding also takes those that it had,
 // but then one update could drop an exception's label and still use the exception.
-func (r *evaluation) selects(e *plannedException) bool {
+func (r *inputs) selects(e *plannedException) bool {
 	object := r.object
 	if object == nil {
 		object = r.oldObject

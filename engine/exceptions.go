@@ -6,11 +6,8 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-// ExceptionsKey is the audit annotation that lists the exceptions that a request used.
-const ExceptionsKey = "exceptions"
-
-// Excuse is one use of an exception: it hid a policy's failures, or kept it from mutating.
-type Excuse struct {
+// ExceptionUse says that an exception hid a policy's failures, or kept the policy from mutating or generating.
+type ExceptionUse struct {
 	Exception string
 	Policy    string
 	Binding   string
@@ -29,11 +26,11 @@ func (r *evaluation) excusedFrom(b *plannedBinding, escapedBefore func() (bool, 
 	case coversExisting:
 		excused, err = escapedBefore()
 	case borrowed:
-		r.fail(b.policy, Failure{Binding: b.Name, Message: "the Pod would escape this mutation", Deny: true, borrows: e})
+		r.fail(b.policy, Failure{Binding: b.Name, message: "the Pod would escape this mutation", Effect: Denied, borrows: e})
 		return true, nil
 	}
 	if excused {
-		r.excuse(e, b.PolicyName, b.Name)
+		r.useException(e, b.PolicyName, b.Name)
 	}
 	return excused, err
 }
@@ -47,7 +44,8 @@ func (r *evaluation) excuseFailures() (err error) {
 	for _, f := range r.failures {
 		if f.policy != policy {
 			policy = f.policy
-			if exception, how, err = r.exception(policy); err != nil {
+			exception, how, err = r.exception(policy)
+			if err != nil {
 				return err
 			}
 		}
@@ -62,7 +60,10 @@ func (r *evaluation) excuseFailures() (err error) {
 		}
 		if !excused {
 			kept = append(kept, f)
-		} else if use := r.excuse(exception, f.Policy, f.Binding); r.request.Trace != 0 {
+			continue
+		}
+		use := r.useException(exception, f.Policy, f.Binding)
+		if r.request.Trace != 0 {
 			use.Hidden = append(use.Hidden, f)
 		}
 	}
@@ -70,40 +71,14 @@ func (r *evaluation) excuseFailures() (err error) {
 	return nil
 }
 
-func (r *evaluation) excuse(e *policies.Exception, policy, binding string) *Excuse {
+func (r *evaluation) useException(e *policies.Exception, policy, binding string) *ExceptionUse {
 	d := r.decision
-	if d.Excused == nil {
-		d.Excused = make([]Excuse, 0, len(r.failures))
+	if d.Exceptions == nil {
+		d.Exceptions = make([]ExceptionUse, 0, len(r.failures))
 	}
-	i := slices.IndexFunc(d.Excused, func(x Excuse) bool { return x.Exception == e.Name && x.Policy == policy && x.Binding == binding })
+	i := slices.IndexFunc(d.Exceptions, func(x ExceptionUse) bool { return x.Exception == e.Name && x.Policy == policy && x.Binding == binding })
 	if i < 0 {
-		i, d.Excused = len(d.Excused), append(d.Excused, Excuse{Exception: e.Name, Policy: policy, Binding: binding, Reason: e.Reason})
+		i, d.Exceptions = len(d.Exceptions), append(d.Exceptions, ExceptionUse{Exception: e.Name, Policy: policy, Binding: binding, Reason: e.Reason})
 	}
-	return &d.Excused[i]
-}
-
-// auditExcuses writes its JSON piece by piece, since encoding the structs would be half of what exceptions cost.
-func (r *evaluation) auditExcuses() {
-	excused := r.decision.Excused
-	if excused == nil {
-		return
-	}
-	w := r.scratch[:0]
-	w.raw("[")
-	for _, x := range excused[:min(len(excused), maxAuditedFailures)] {
-		w.raw(`{"exception":`)
-		w.text(x.Exception)
-		w.raw(`,"policy":`)
-		w.text(x.Policy)
-		if x.Binding != "" {
-			w.raw(`,"binding":`)
-			w.text(x.Binding)
-		}
-		w.raw(`,"reason":`)
-		w.text(x.Reason)
-		w.raw("},")
-	}
-	w.close(']')
-	r.scratch = w
-	r.note(ExceptionsKey, string(w))
+	return &d.Exceptions[i]
 }

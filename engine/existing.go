@@ -16,7 +16,7 @@ func (r *evaluation) allowExisting(b *plannedBinding, failures []Failure) error 
 	if len(failures) == 0 || !b.policy.AllowExistingViolations() {
 		return nil
 	}
-	return r.eachExisting(failures, func(f *Failure) { f.Deny, f.Observed, f.Existing = false, false, true })
+	return r.eachExisting(failures, func(f *Failure) { f.Effect = Existing })
 }
 
 // eachExisting visits those failures, all of one binding and param, that the old object of an update has too.
@@ -29,22 +29,22 @@ func (r *evaluation) eachExisting(failures []Failure, visit func(*Failure)) erro
 	}
 	b := failures[first].binding
 	return r.asOldObject(b, failures[first].params, func(c oldConditions) error {
-		outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudget, b.policy.validations)
+		results, err := r.frame.Run(celconfig.RuntimeCELCostBudget, b.policy.validations)
 		if err != nil {
 			return err
 		}
-		broken := c.errored || outcome.Finished == 0
+		broken := c.errored || results.Finished == 0
 		for i := range failures {
 			f := &failures[i]
 			switch {
 			case f.binding == nil:
-			case f.ofWholePolicy || broken:
-				if f.ofWholePolicy && broken {
+			case f.scope == wholePolicy || broken:
+				if f.scope == wholePolicy && broken {
 					visit(f)
 				}
 			case c.aboutChanges && !b.policy.Validations[f.Index].Expression.Reads(plugincel.ObjectVarName, b.policy.Variables):
 				// A rule such as `false` forbids the change that the matchConditions describe. No stored object breaks it.
-			case outcome.Values[f.Index] == types.False || types.IsError(outcome.Values[f.Index]) && b.policy.failsClosed():
+			case results.Values[f.Index] == types.False || types.IsError(results.Values[f.Index]) && b.policy.failsClosed():
 				visit(f)
 			}
 		}

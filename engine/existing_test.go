@@ -34,7 +34,7 @@ func TestWhatCountsAsAnExistingViolation(t *testing.T) {
 	} {
 		e := newEngine(annotated(policies.AllowExistingViolationsAnnotation, denying("p", c.policy)))
 		got := decide(t, e.Validate, engine.AllPolicies, review("operation: UPDATE, object: "+pod("labels: {size: '9'}")+", oldObject: "+pod("labels: {"+c.old+"}")))
-		if got.Allowed != c.allowed || got.Failures[0].Existing != c.allowed {
+		if got.Allowed != c.allowed || got.Failures[0].Effect == engine.Existing != c.allowed {
 			t.Errorf("%s: got %+v", name, got.Failures)
 		}
 	}

@@ -3,18 +3,19 @@ package engine_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 )
@@ -25,9 +26,8 @@ func annotated(annotation, documents string) string {
 
 func withSettings(settings engine.Settings, documents ...string) *engine.Engine {
 	loaded := load(documents...)
-	world := must(engine.Files(loaded.Objects))
-	world.Settings = settings
-	return engine.New(loaded.Set, world)
+	world := must(simulate.Files(loaded.Objects))
+	return engine.New(loaded.Set, world, settings)
 }
 
 func pod(metadata string) string {
@@ -110,10 +110,10 @@ func TestObservingNeitherDeniesNorPatches(t *testing.T) {
 		"by annotations": newEngine(annotated(policies.ObserveAnnotation, denying("never", checking("false"))),
 			annotated(policies.ObserveAnnotation, labelling), annotated(policies.ObserveAnnotation, breaking), copying),
 	} {
-		if got := decide(t, e.Validate, engine.AllPolicies, review("")); !got.Allowed || !got.Failures[0].Observed {
+		if got := decide(t, e.Validate, engine.AllPolicies, review("")); !got.Allowed || got.Failures[0].Effect != engine.WouldDeny {
 			t.Errorf("%s: validating gave %+v", name, got)
 		}
-		if got := decide(t, e.Mutate, engine.AllPolicies, review("")); !got.Allowed || got.Patch != nil || len(got.Changes) != 1 || !got.Changes[0].Observed || !got.Failures[0].Observed {
+		if got := decide(t, e.Mutate, engine.AllPolicies, review("")); !got.Allowed || got.Patch != nil || len(got.Changes) != 1 || !got.Changes[0].Observed || got.Failures[0].Effect != engine.WouldDeny {
 			t.Errorf("%s: mutating gave %+v", name, got)
 		}
 	}
@@ -139,8 +139,8 @@ func TestAnExceptionExcusesOnlyWhatItNames(t *testing.T) {
 		for _, f := range decision.Failures {
 			failed = append(failed, f.Policy)
 		}
-		if got := strings.Join(failed, " "); got != c.want || decision.Allowed != (got == "") || len(decision.Excused) != 2-len(failed) {
-			t.Errorf("%s: %q failed, with %+v", name, got, decision.Excused)
+		if got := strings.Join(failed, " "); got != c.want || decision.Allowed != (got == "") || len(decision.Exceptions) != 2-len(failed) {
+			t.Errorf("%s: %q failed, with %+v", name, got, decision.Exceptions)
 		}
 	}
 }
@@ -154,7 +154,7 @@ func TestAnExceptionExpiresWithoutAReload(t *testing.T) {
 			t.Errorf("got %s and %q", got.Patch, got.AuditAnnotations)
 		}
 		time.Sleep(time.Hour)
-		if got = decide(t, e.Mutate, engine.AllPolicies, review("")); got.Patch == nil || got.Excused != nil {
+		if got = decide(t, e.Mutate, engine.AllPolicies, review("")); got.Patch == nil || got.Exceptions != nil {
 			t.Errorf("an hour later: %+v", got)
 		}
 	})
@@ -181,13 +181,21 @@ func TestExistingViolations(t *testing.T) {
 	}
 }
 
-func TestOnlySecretsMakeAMessageSensitive(t *testing.T) {
-	e := newEngine("{apiVersion: v1, kind: Secret, metadata: {name: s}}", denying("a", checking("false")),
-		bound(policies.Validating, "b", "paramKind: {apiVersion: v1, kind: Secret}, "+checking("false"), "validationActions: [Deny], paramRef: {name: s, parameterNotFoundAction: Deny}"))
-	for request, want := range map[string]string{"": "false true", "resource: {version: v1, resource: secrets}": "true true"} {
-		failures := decide(t, e.Validate, engine.AllPolicies, review(request)).Failures
-		if got := fmt.Sprint(failures[0].Sensitive, failures[1].Sensitive); got != want {
-			t.Errorf("%q: got %s", request, got)
+func TestAMessageThatMayQuoteASecretIsWithheld(t *testing.T) {
+	const computed = `validations: [{expression: "false", messageExpression: "'computed'"}, {expression: "false", message: fixed}]`
+	e := newEngine("{apiVersion: v1, kind: Secret, metadata: {name: s}}", denying("a", computed),
+		bound(policies.Validating, "b", "paramKind: {apiVersion: v1, kind: Secret}, "+computed, "validationActions: [Deny], paramRef: {name: s, parameterNotFoundAction: Deny}"))
+	for request, want := range map[string][]string{
+		"": {"computed", "fixed", engine.Withheld, "fixed"},
+		"resource: {version: v1, resource: secrets}": {engine.Withheld, "fixed", engine.Withheld, "fixed"},
+	} {
+		decision := decide(t, e.Validate, engine.AllPolicies, review(request))
+		var got []string
+		for _, f := range decision.Failures {
+			got = append(got, f.Message())
+		}
+		if !slices.Equal(got, want) || decision.Message() != engine.Withheld || strings.Count(decision.ClientMessage(), "computed") != 2 {
+			t.Errorf("%q: got %q, and %q for the client", request, got, decision.ClientMessage())
 		}
 	}
 }
@@ -200,7 +208,7 @@ func TestATrialReportsWhatWouldHappen(t *testing.T) {
 	validations := annotated(policies.PodTemplatesAnnotation, warning("mended", labelled)) + annotated(policies.PodTemplatesAnnotation, warning("caused", "!("+labelled+")"))
 	summary := func(d *engine.Decision) (all []string) {
 		for _, f := range d.Failures {
-			all = append(all, fmt.Sprint(f.Policy, " deny=", f.Deny))
+			all = append(all, fmt.Sprint(f.Policy, " deny=", (f.Effect == engine.Denied)))
 		}
 		return all
 	}
@@ -258,7 +266,7 @@ func TestDefaultParamsStandInOnlyForMissingOnes(t *testing.T) {
 		"validationActions: [Deny], paramRef: {name: p, parameterNotFoundAction: Deny}")
 	policy = strings.Replace(policy, "Binding, metadata: {", `Binding, metadata: {annotations: {`+policies.DefaultParamsAnnotation+`: '{"data": {"from": "the binding"}}'}, `, 1)
 	for want, params := range map[string]string{"from the binding": "", "from the cluster": "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: p}, data: {from: the cluster}}"} {
-		if got := decide(t, newEngine(policy, params).Validate, engine.AllPolicies, review("")).Failures[0].Message; got != want {
+		if got := decide(t, newEngine(policy, params).Validate, engine.AllPolicies, review("")).Failures[0].ClientMessage(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -41,13 +42,13 @@ func TestParamsRunInOrderOfNameAndChangeWithoutAReload(t *testing.T) {
 		"validationActions: [Deny], paramRef: {selector: {}, parameterNotFoundAction: Allow}"),
 		"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
 		"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: elsewhere, namespace: lab}}")
-	world := must(engine.Files(loaded.Objects))
-	e, set := engine.New(loaded.Set, world), must(world.Params.Params(admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}, nil))
+	world := must(simulate.Files(loaded.Objects))
+	e, set := engine.New(loaded.Set, world, engine.Settings{}), must(world.Params.Params(admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}, nil))
 	expect := func(want string) {
 		t.Helper()
 		var got []string
 		for _, f := range decide(t, e.Validate, engine.AllPolicies, review("")).Failures {
-			got = append(got, f.Message)
+			got = append(got, f.ClientMessage())
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("got %v, want %s", got, want)
@@ -64,7 +65,7 @@ func TestFilesNameTheObjectAtFault(t *testing.T) {
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {x: 1}}":                                                              "policies.yaml:1:",
 		"{apiVersion: a.test/v1, kind: A, metadata: {name: a}}\n---\n{apiVersion: a.test/v1, kind: A, metadata: {name: b, namespace: lab}}": "policies.yaml:3:",
 	} {
-		if _, err := engine.Files(load(documents).Objects); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := simulate.Files(load(documents).Objects); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %v", documents, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -24,17 +25,17 @@ func TestAFoldedParamIsNeverStale(t *testing.T) {
 	loaded := load(bound(policies.Validating, "p",
 		`paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "false", messageExpression: "'says ' + params.data.text"}]`,
 		"validationActions: [Deny], paramRef: {name: settings, namespace: default, parameterNotFoundAction: Deny}"))
-	world, params := must(engine.Files(nil)), &watch{engine.NewParamSet(true)}
+	world, params := must(simulate.Files(nil)), &watch{engine.NewParamSet(true)}
 	world.Params = params
 	put := func(text string) {
 		params.set.Put(map[string]any{"metadata": map[string]any{"namespace": "default", "name": "settings"}, "data": map[string]any{"text": text}})
 	}
 	synctest.Test(t, func(t *testing.T) {
-		e := engine.New(loaded.Set, world)
+		e := engine.New(loaded.Set, world, engine.Settings{})
 		expect := func(want string) {
 			t.Helper()
 			for range 2 { // at once, and when the plan has been folded again
-				if got := decide(t, e.Validate, engine.AllPolicies, review("")).Failures[0].Message; got != want {
+				if got := decide(t, e.Validate, engine.AllPolicies, review("")).Failures[0].ClientMessage(); got != want {
 					t.Errorf("got %q, want %q", got, want)
 				}
 				time.Sleep(time.Minute)
@@ -67,7 +68,7 @@ func (f *faulty) Equivalents(resource schema.GroupVersionResource) []schema.Grou
 func TestAPanicWhilePlanningFailsOnlyARequest(t *testing.T) {
 	loaded := load(bound(policies.Validating, "p", `paramKind: {apiVersion: v1, kind: ConfigMap}, `+checking("params.data.open == 'yes'"),
 		"validationActions: [Deny], paramRef: {name: settings, namespace: default, parameterNotFoundAction: Deny}"))
-	world, params := must(engine.Files(nil)), &watch{engine.NewParamSet(true)}
+	world, params := must(simulate.Files(nil)), &watch{engine.NewParamSet(true)}
 	versions := &faulty{Versions: world.Versions}
 	world.Params, world.Versions = params, versions
 	synctest.Test(t, func(t *testing.T) {
@@ -79,7 +80,7 @@ func TestAPanicWhilePlanningFailsOnlyARequest(t *testing.T) {
 			}
 			time.Sleep(time.Minute) // the plan is folded again meanwhile
 		}
-		first, second := engine.New(loaded.Set, world), engine.New(loaded.Set, world)
+		first, second := engine.New(loaded.Set, world, engine.Settings{}), engine.New(loaded.Set, world, engine.Settings{})
 		expect(first, "yes")
 		versions.broken.Store(true)
 		expect(first, "no")

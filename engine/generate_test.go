@@ -46,7 +46,7 @@ func TestGenerate(t *testing.T) {
 			got += string(must(json.Marshal(g.Object))) + g.CopyFrom
 		}
 		for _, f := range decision.Failures {
-			got += f.Message
+			got += f.ClientMessage()
 		}
 		if !strings.Contains(got, want) || len(decision.Generated)+len(decision.Failures) != 1 {
 			t.Errorf("%s:\n got %s\nwant %s", entry, got, want)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -55,9 +56,8 @@ func load(documents ...string) *policies.Loaded {
 
 func newEngine(documents ...string) *engine.Engine {
 	loaded := load(documents...)
-	world := must(engine.Files(loaded.Objects))
-	world.Settings.NoProvenance = true
-	return engine.New(loaded.Set, world)
+	world := must(simulate.Files(loaded.Objects))
+	return engine.New(loaded.Set, world, engine.Settings{NoProvenance: true})
 }
 
 const podRequest = `{uid: "7", name: web, namespace: default, operation: CREATE, userInfo: {username: ann},

@@ -125,18 +125,9 @@ func (file *labelFile) find(found []int, value ref.Val) []int {
 	return append(append(found, file.anyValue...), file.byValue[string(text)]...)
 }
 
-// candidates returns, in order, the bindings that are worth matching.
-func (r *evaluation) candidates() []int {
-	// A policy's configuration error counts even when none of its bindings match.
-	if r.plan.misconfigured {
-		return r.plan.index.all
-	}
-	return r.search(&r.plan.index, &r.found, nil)
-}
-
 // search returns, in order, the entries that the request's labels and name, or the names of some owners, may select.
 // It may use buffer for them.
-func (r *evaluation) search(x *labelIndex, buffer *[]int, owners []owner) []int {
+func (r *inputs) search(x *labelIndex, buffer *[]int, owners []owner) []int {
 	if len(x.unfiled) == len(x.all) {
 		return x.all
 	}

@@ -17,6 +17,20 @@ import (
 	"github.com/celgate/celgate/cel/values"
 )
 
+// inputs is what the expressions and selectors of one request read. Most of it is found when it is first asked for.
+type inputs struct {
+	ctx      context.Context
+	engine   *Engine
+	request  *Request
+	decision *Decision
+
+	// object and oldObject are nil when there is none. A mutation replaces object.
+	object, oldObject *values.Map
+	namespace         *Namespace
+	namespaceErr      error
+	authorizer        authorizer.UnconditionalAuthorizer
+}
+
 const (
 	objectInput cel.Input = iota
 	oldObjectInput
@@ -28,7 +42,7 @@ const (
 )
 
 // Input builds a value when an expression first reads it. The absent ones were folded away by the plan.
-func (r *evaluation) Input(input cel.Input) ref.Val {
+func (r *inputs) Input(input cel.Input) ref.Val {
 	switch q := r.request; input {
 	case objectInput:
 		return r.object
@@ -53,7 +67,7 @@ func (r *evaluation) Input(input cel.Input) ref.Val {
 }
 
 // requestValue is `request`. Kubernetes blanks its uid and objects, and leaves out the optional fields that are empty.
-func (r *evaluation) requestValue(resource schema.GroupVersionResource) ref.Val {
+func (r *inputs) requestValue(resource schema.GroupVersionResource) ref.Val {
 	q := r.request
 	kind := func(k schema.GroupVersionKind) any {
 		return map[string]any{"group": k.Group, "version": k.Version, "kind": k.Kind}
@@ -77,12 +91,12 @@ func (r *evaluation) requestValue(resource schema.GroupVersionResource) ref.Val 
 	return q.memory.document.Record(fields)
 }
 
-func (r *evaluation) userInfo() *values.Map {
+func (r *inputs) userInfo() *values.Map {
 	info, _ := r.request.memory.document.Value(r.request.memory.sources.userInfo).(*values.Map)
 	return info
 }
 
-func (r *evaluation) user() user.Info {
+func (r *inputs) user() user.Info {
 	text := func(v ref.Val) string {
 		s, _ := v.(types.String)
 		return string(s)
@@ -104,15 +118,15 @@ func (r *evaluation) user() user.Info {
 }
 
 // authorize asks each question once per request, and within the request's deadline, which CEL does not pass on.
-func (r *evaluation) authorize() authorizer.UnconditionalAuthorizer {
+func (r *inputs) authorize() authorizer.UnconditionalAuthorizer {
 	if r.authorizer == nil {
 		r.authorizer = admissionauthorizer.NewCachingAuthorizer(authorizer.AuthorizerFunc(
 			func(_ context.Context, question authorizer.Attributes) (authorizer.Decision, string, error) {
-				if r.world.Authorizer == nil {
-					r.cannotTell("a policy asks the authorizer, which only a cluster has")
+				if r.engine.world.Authorizer == nil {
+					r.decision.markUndecidable("a policy asks the authorizer, which only a cluster has")
 					return authorizer.DecisionNoOpinion, "", errors.New("there is no authorizer")
 				}
-				return r.world.Authorizer.Authorize(r.ctx, question)
+				return r.engine.world.Authorizer.Authorize(r.ctx, question)
 			}))
 	}
 	return r.authorizer

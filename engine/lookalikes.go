@@ -21,9 +21,9 @@ func (t *podTemplate) refuseBorrowing(parent owner) error {
 	}
 	for _, f := range pod.Failures {
 		if f.borrows != nil {
-			f.Message = fmt.Sprintf("%s%s (exception %s is for the %s %s, which did not make this %s: give it another name)",
-				inTemplate, f.Message, f.borrows.Name, parent.workload.Kind, parent.name, t.workload.Kind)
-			t.outer.failures = append(t.outer.failures, f)
+			f.message = fmt.Sprintf("%s%s (exception %s is for the %s %s, which did not make this %s: give it another name)",
+				inTemplate, f.message, f.borrows.Name, parent.workload.Kind, parent.name, t.workload.Kind)
+			t.decision.Failures = append(t.decision.Failures, f)
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -56,7 +55,7 @@ func (l labelSet) Get(key string) string {
 }
 
 // match returns the clause that matches, or nil. A namespace's error counts only when all else matches.
-func (r *evaluation) match(m *matcher) (*clause, error) {
+func (r *inputs) match(m *matcher) (*clause, error) {
 	i := 0
 	for i < len(m.clauses) && len(m.clauses[i].names) > 0 && !slices.Contains(m.clauses[i].names, r.request.Name) {
 		i++
@@ -68,11 +67,11 @@ func (r *evaluation) match(m *matcher) (*clause, error) {
 		return nil, nil
 	}
 	if len(m.namespaces) > 0 {
-		if selected, err := r.selectsNamespace(m.namespaces); !selected && err == nil {
+		selected, err := r.selectsNamespace(m.namespaces)
+		if !selected && err == nil {
 			return nil, nil
-		} else if err != nil {
-			return &m.clauses[i], err
 		}
+		return &m.clauses[i], err
 	}
 	return &m.clauses[i], nil
 }
@@ -85,7 +84,7 @@ func selectsObject(s selector, object *values.Map) bool {
 // errUndefined is the error of a selector that asks an undefined namespace for more than its name.
 var errUndefined = errors.New("the namespace is not defined")
 
-func (r *evaluation) selectsNamespace(s selector) (bool, error) {
+func (r *inputs) selectsNamespace(s selector) (bool, error) {
 	set, err := r.namespaceLabels()
 	switch {
 	case errors.Is(err, errUndefined):
@@ -101,7 +100,7 @@ func (r *evaluation) selectsNamespace(s selector) (bool, error) {
 }
 
 // namespaceLabels are a Namespace's new labels when it is created or updated, and otherwise the stored ones.
-func (r *evaluation) namespaceLabels() (*values.Map, error) {
+func (r *inputs) namespaceLabels() (*values.Map, error) {
 	if q := r.request; q.RequestResource.Resource == "namespaces" {
 		if q.SubResource == "" && r.object != nil {
 			return labelsOf(r.object), nil
@@ -120,82 +119,3 @@ func (r *evaluation) namespaceLabels() (*values.Map, error) {
 }
 
 func labelsOf(object *values.Map) *values.Map { return object.Map("metadata").Map("labels") }
-
-// eachInvocation calls visit for every matching policy, binding and param, in order, and reports configuration errors.
-func (r *evaluation) eachInvocation(visit func(*plannedBinding, *param) error) error {
-	var policy *plannedPolicy
-	var matched *clause
-	var undefined bool
-	for _, i := range r.candidates() {
-		b := &r.plan.bindings[i]
-		if b.policy != policy {
-			policy = b.policy
-			matched, undefined = r.matchPolicy(policy)
-		}
-		if matched == nil || b.Binding == nil {
-			continue
-		}
-		params, ok := r.matchBinding(b, matched, undefined)
-		if !ok {
-			continue
-		}
-		// Kubernetes looks the namespace up here, and fails the request whatever the failurePolicy.
-		if r.request.hasNamespaceObject() {
-			if _, err := r.findNamespace(); err != nil {
-				if err = r.refuse(b, err); err != nil {
-					return err
-				}
-				continue
-			}
-		}
-		if policy.finishPlanning != nil {
-			policy.finishPlanning()
-		}
-		for _, p := range params {
-			if err := visit(b, p); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// matchPolicy leaves an undefined namespace for the bindings to report, since none of them may match.
-func (r *evaluation) matchPolicy(p *plannedPolicy) (matched *clause, undefined bool) {
-	matched, err := r.match(&p.matcher)
-	if undefined = err != nil && errors.Is(err, errUndefined); undefined {
-		err = nil
-	}
-	if matched != nil && err == nil {
-		err = p.paramsErr
-	}
-	if err != nil {
-		r.misconfigured(p, "", err)
-		return nil, false
-	}
-	return matched, undefined
-}
-
-func (r *evaluation) matchBinding(b *plannedBinding, policy *clause, undefined bool) ([]*param, bool) {
-	matched, err := r.match(&b.matcher)
-	if matched == nil {
-		return nil, false
-	}
-	if undefined || (err != nil && errors.Is(err, errUndefined)) {
-		r.needsNamespace()
-		return nil, false
-	}
-	var params []*param
-	if err == nil {
-		params, err = r.collectParams(b)
-	}
-	if err == nil && policy.needs != nil && len(params) > 0 {
-		err = fmt.Errorf("failed to convert object version: the policy is written for %s, and only kube-apiserver can convert from %s",
-			policy.needs.GroupVersion(), r.request.Resource.GroupVersion())
-		r.lacks(fmt.Sprintf("policy %q needs the object converted to %s", b.PolicyName, policy.needs.GroupVersion()))
-	}
-	if err != nil {
-		r.misconfigured(b.policy, b.Name, err)
-	}
-	return params, err == nil
-}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,24 +11,25 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/celgate/celgate/cel/values"
-	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/match"
 )
 
 // misses says for every policy and binding why it would not run. What did run is taken out later.
-func (r *evaluation) misses(p *phase, route Route) (steps []Step) {
-	r.readObjects()
-	rules := newRuleMatcher(r.request.Shape, route, r.world.Versions)
+func (e *Engine) misses(ctx context.Context, p *phase, request *Request, route Route) (steps []Step) {
+	r := &inputs{ctx: ctx, engine: e, request: request}
+	r.object, r.oldObject = request.objects()
+	rules := newRuleMatcher(request.Shape, route, e.world.Versions)
 	for _, name := range p.unbound {
 		steps = append(steps, Step{Policy: name, Skipped: "it has no binding"})
 	}
 	for _, policy := range p.policies {
 		why := r.whyNot(rules, "matchConstraints", policy.Match)
 		switch {
-		case r.isExempt():
+		case e.settings.Exempts(request.Namespace):
 			why = "no policy applies in celgate's own namespace"
-		case exempt(r.request.Shape):
+		case match.Exempt.Covers(rules.candidates[0]):
 			why = "no policy applies to " + r.request.RequestResource.Resource
-		case p.name == policies.Mutating && r.request.Operation == string(admissionregistrationv1.Delete):
+		case rules.candidates[0].IsExempt(p.name):
 			why = "a DELETE is never mutated"
 		}
 		if why != "" {
@@ -34,9 +37,7 @@ func (r *evaluation) misses(p *phase, route Route) (steps []Step) {
 			continue
 		}
 		for _, b := range policy.Bindings {
-			if why = r.whyNot(rules, "matchResources", b.Match); why == "" {
-				why = "it found no params, or could not be configured"
-			}
+			why = cmp.Or(r.whyNot(rules, "matchResources", b.Match), "it found no params, or could not be configured")
 			steps = append(steps, Step{Policy: policy.Name, Binding: b.Name, Skipped: why})
 		}
 	}
@@ -44,12 +45,12 @@ func (r *evaluation) misses(p *phase, route Route) (steps []Step) {
 }
 
 // whyNot is empty when the request matches.
-func (r *evaluation) whyNot(rules *ruleMatcher, field string, match *admissionregistrationv1.MatchResources) string {
+func (r *inputs) whyNot(rules *ruleMatcher, field string, match *admissionregistrationv1.MatchResources) string {
 	if match == nil {
 		return ""
 	}
 	fits := func(rule admissionregistrationv1.NamedRuleWithOperations) bool {
-		return rules.clauses(ruleList{rule}, equivalent(match), anyVersion) != nil &&
+		return rules.clauses(ruleList{rule}, match, anyVersion) != nil &&
 			(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, r.request.Name))
 	}
 	if i := slices.IndexFunc(match.ExcludeResourceRules, fits); i >= 0 {
@@ -58,7 +59,7 @@ func (r *evaluation) whyNot(rules *ruleMatcher, field string, match *admissionre
 	if len(match.ResourceRules) > 0 && !slices.ContainsFunc(match.ResourceRules, fits) {
 		var reasons []string
 		for i, rule := range match.ResourceRules {
-			reasons = append(reasons, fmt.Sprintf("%s.resourceRules[%d] %s", field, i, r.ruleMiss(rules, rule)))
+			reasons = append(reasons, fmt.Sprintf("%s.resourceRules[%d] %s", field, i, ruleMiss(rules.candidates[0], r.request.Name, rule)))
 		}
 		return strings.Join(reasons, "; ")
 	}
@@ -76,27 +77,30 @@ func (r *evaluation) whyNot(rules *ruleMatcher, field string, match *admissionre
 }
 
 // ruleMiss names the first field of a rule that turns the request away, by opening all the others.
-func (r *evaluation) ruleMiss(rules *ruleMatcher, rule admissionregistrationv1.NamedRuleWithOperations) string {
-	q, all := r.request, []string{"*"}
+func ruleMiss(sent match.Target, name string, rule admissionregistrationv1.NamedRuleWithOperations) string {
+	all := []string{"*"}
 	var probe admissionregistrationv1.NamedRuleWithOperations
 	probe.Operations, probe.APIGroups, probe.APIVersions, probe.Resources = []admissionregistrationv1.OperationType{"*"}, all, all, []string{"*/*"}
-	misses := func() bool { return !ruleMatches(probe, rules.candidates[0]) }
-	if probe.Resources = rule.Resources; misses() {
-		return fmt.Sprintf("has resources %q, not %q", rule.Resources, strings.TrimSuffix(q.RequestResource.Resource+"/"+q.SubResource, "/"))
+	probe.Resources = rule.Resources
+	if !sent.Matches(probe) {
+		return fmt.Sprintf("has resources %q, not %q", rule.Resources, strings.TrimSuffix(sent.Resource+"/"+sent.Subresource, "/"))
 	}
-	if probe.APIGroups = rule.APIGroups; misses() {
-		return fmt.Sprintf("has apiGroups %q, not %q", rule.APIGroups, q.RequestResource.Group)
+	probe.APIGroups = rule.APIGroups
+	if !sent.Matches(probe) {
+		return fmt.Sprintf("has apiGroups %q, not %q", rule.APIGroups, sent.Group)
 	}
-	if probe.Operations = rule.Operations; misses() {
-		return fmt.Sprintf("has operations %q, not %q", rule.Operations, q.Operation)
+	probe.Operations = rule.Operations
+	if !sent.Matches(probe) {
+		return fmt.Sprintf("has operations %q, not %q", rule.Operations, sent.Operation)
 	}
-	if probe.Scope = rule.Scope; misses() {
+	probe.Scope = rule.Scope
+	if !sent.Matches(probe) {
 		return fmt.Sprintf("has scope %s", *rule.Scope)
 	}
-	if len(rule.ResourceNames) > 0 && !slices.Contains(rule.ResourceNames, q.Name) {
-		return fmt.Sprintf("has resourceNames %q, not %q", rule.ResourceNames, q.Name)
+	if len(rule.ResourceNames) > 0 && !slices.Contains(rule.ResourceNames, name) {
+		return fmt.Sprintf("has resourceNames %q, not %q", rule.ResourceNames, name)
 	}
-	return fmt.Sprintf("has apiVersions %q, not %q", rule.APIVersions, q.RequestResource.Version)
+	return fmt.Sprintf("has apiVersions %q, not %q", rule.APIVersions, sent.Version)
 }
 
 func unmet(s selector, labels *values.Map) string {

@@ -8,11 +8,11 @@ import (
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/celgate/celgate/cel/values"
-	"github.com/celgate/celgate/engine/patch"
+	"github.com/celgate/celgate/engine/internal/patch"
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // mutator carries an object through the mutations of one request.
@@ -37,7 +37,7 @@ type invocationKey struct {
 }
 
 // mutate runs Kubernetes' two passes within one call, since a webhook cannot tell a second call from a first.
-func (r *evaluation) mutate() error {
+func mutate(r *evaluation) error {
 	m := mutator{evaluation: r}
 	if err := m.pass(false); err != nil || m.denied() {
 		return err
@@ -64,7 +64,7 @@ func (m *mutator) finish() (err error) {
 		}
 	}
 	switch {
-	case m.world.Settings.Observe && !m.plan.isTrial:
+	case m.engine.settings.Observe && !m.plan.isTrial:
 		return nil
 	case changed && m.request.derived:
 		d.Object = m.content
@@ -76,15 +76,14 @@ func (m *mutator) finish() (err error) {
 	default:
 		return nil
 	}
-	if d.Patch, err = json.Marshal(patch.Diff(withRecord(m.original, m.request.record), d.Object)); len(d.Patch) > maxPatch {
+	d.Patch, err = json.Marshal(patch.Diff(withRecord(m.original, m.request.record), d.Object))
+	if len(d.Patch) > maxPatch {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the mutations add up to a patch of %d bytes, and the limit is %d", len(d.Patch), maxPatch))
 	}
 	return err
 }
 
-func (m *mutator) denied() bool {
-	return slices.ContainsFunc(m.failures, func(f Failure) bool { return f.Deny })
-}
+func (m *mutator) denied() bool { return slices.ContainsFunc(m.failures, denies) }
 
 // pass resolves selectors and params first, so a label that one policy adds does not select another in the same pass.
 func (m *mutator) pass(again bool) error {
@@ -119,7 +118,7 @@ func (m *mutator) invoke(b *plannedBinding, params *param, again bool) error {
 	if excused, err := m.excusedFrom(b, func() (bool, error) { return m.changesOldObject(b, params) }); excused || err != nil {
 		return err
 	}
-	undone := b.policy.Observe() && !m.world.Settings.Observe && !m.plan.isTrial
+	undone := b.policy.Observe() && !m.engine.settings.Observe && !m.plan.isTrial
 	if undone {
 		defer m.restore(*m, m.object)
 	}
@@ -152,7 +151,8 @@ func (m *mutator) changesOldObject(b *plannedBinding, params *param) (changes bo
 
 // restore undoes the mutations of a policy that only observes.
 func (m *mutator) restore(before mutator, object *values.Map) {
-	if m.content = before.content; m.content == nil {
+	m.content = before.content
+	if m.content == nil {
 		m.content = m.original
 	}
 	m.applied, m.record, m.object = before.applied, before.record, object
@@ -172,9 +172,9 @@ func (m *mutator) run(b *plannedBinding, i int) error {
 		m.skip(b, i, err.Error())
 		return nil //nolint:nilerr // it is a failure now
 	case before != nil:
-		m.decision.Changes = append(m.decision.Changes, Change{b.PolicyName, b.Name, i, m.observes(b.policy)})
+		m.decision.Changes = append(m.decision.Changes, Change{b.PolicyName, b.Name, i, m.engine.observes(b.policy.Policy)})
 		m.recordChange(b.PolicyName, i, before, m.content)
-		m.traceApplied(i)
+		m.decision.traceApplied(i)
 	}
 	m.applied = true
 	return nil
@@ -182,7 +182,7 @@ func (m *mutator) run(b *plannedBinding, i int) error {
 
 // skip notes an error. The other mutations go on, and failurePolicy decides at the end of the pass.
 func (m *mutator) skip(b *plannedBinding, index int, message string) {
-	m.fail(b.policy, Failure{Binding: b.Name, Index: index, Message: message, Errored: true, Deny: b.policy.failsClosed(), reason: metav1.StatusReasonInvalid})
+	m.fail(b.policy, Failure{Binding: b.Name, Index: index, Effect: b.policy.errorEffect(), Errored: true, message: message})
 }
 
 // load makes the object unstructured and finds its kind, when they are first needed.
@@ -190,7 +190,7 @@ func (m *mutator) load() (err error) {
 	if m.content != nil {
 		return nil
 	}
-	if m.kind, err = m.world.Kinds.Kind(m.ctx, m.request.Kind); err != nil {
+	if m.kind, err = m.engine.world.Kinds.Kind(m.ctx, m.request.Kind); err != nil {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("the schema of %s could not be read: %v", m.request.Kind, err))
 	}
 	m.original = m.object.Value().(map[string]any)
@@ -208,16 +208,16 @@ func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err e
 		return nil, err
 	}
 	if m.kind == nil && change.configuration != nil {
-		m.lacks(fmt.Sprintf("an ApplyConfiguration needs the CustomResourceDefinition of %s", m.request.Kind.GroupKind()))
+		m.decision.markUnknown(fmt.Sprintf("an ApplyConfiguration needs the CustomResourceDefinition of %s", m.request.Kind.GroupKind()))
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf(
 			"Resource kind %s not found. There can be a delay between when CustomResourceDefinitions are created and when they are available.", m.request.Kind))
 	}
 	after, err := change.applyTo(m.content, m.kind)
-	if err != nil || kinds.Same(m.content, after) {
+	if err != nil || object.Same(m.content, after) {
 		return nil, err
 	}
 	// The plan has folded these in. kube-apiserver would refuse the object later.
-	if !kinds.Same(after["kind"], m.content["kind"]) || !kinds.Same(after["apiVersion"], m.content["apiVersion"]) {
+	if !object.Same(after["kind"], m.content["kind"]) || !object.Same(after["apiVersion"], m.content["apiVersion"]) {
 		return nil, apierrors.NewInternalError(errors.New("a mutation may not change an object's apiVersion or kind"))
 	}
 	before, m.content, m.object = m.content, after, m.request.memory.document.Value(after).(*values.Map)

@@ -69,7 +69,7 @@ func TestAMutationThatRepeatsALargeValueIsThePolicysError(t *testing.T) {
 		merging("p", strings.Repeat("Object{a: ", 30)+"1"+strings.Repeat("}", 30)),
 	} {
 		got := decide(t, newEngine(policy).Mutate, engine.AllPolicies, body)
-		if got.Allowed || len(got.Failures) != 1 || !strings.HasSuffix(got.Failures[0].Message, "its values add up to more than 3145728 bytes") {
+		if got.Allowed || len(got.Failures) != 1 || !strings.HasSuffix(got.Failures[0].ClientMessage(), "its values add up to more than 3145728 bytes") {
 			t.Errorf("%s: got %.200s", policy, got.Message())
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/celgate/celgate/cel"
-	"github.com/celgate/celgate/engine/patch"
+	"github.com/celgate/celgate/engine/internal/patch"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 )
@@ -40,16 +40,16 @@ func newPlannedMutation(m policies.Mutation, program *cel.Program) (planned plan
 }
 
 func (m *plannedMutation) evaluate(frame *cel.Frame) (change, error) {
-	outcome, err := frame.Run(celconfig.RuntimeCELCostBudget, m.program)
+	results, err := frame.Run(celconfig.RuntimeCELCostBudget, m.program)
 	switch {
 	case err != nil:
 		return change{}, err
-	case outcome.Finished == 0:
+	case results.Finished == 0:
 		return change{}, errors.New(cel.OutOfBudget)
-	case m.fixed != nil && !types.IsError(outcome.Values[0]):
+	case m.fixed != nil && !types.IsError(results.Values[0]):
 		return *m.fixed, nil
 	}
-	return m.convert(outcome.Values[0])
+	return m.convert(results.Values[0])
 }
 
 func (m *plannedMutation) convert(v ref.Val) (c change, err error) {

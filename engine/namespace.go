@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/policies/object"
 )
 
 const nameLabel = corev1.LabelMetadataName
@@ -25,46 +26,37 @@ var shownMetadata = []string{
 }
 
 // NewNamespace keeps what Kubernetes shows of an unstructured Namespace: no type, owners or managedFields.
-func NewNamespace(object map[string]any) *Namespace {
-	pick := func(from any, keys ...string) map[string]any {
-		fields, _ := from.(map[string]any)
-		picked := map[string]any{}
-		for _, key := range keys {
-			if v := fields[key]; v != nil {
-				picked[key] = v
-			}
-		}
-		return picked
-	}
-	object = WithoutPatchesAnnotation(object)
-	value := values.Shared(map[string]any{
-		"metadata": pick(object["metadata"], shownMetadata...),
-		"spec":     pick(object["spec"], "finalizers"),
-		"status":   pick(object["status"], "phase", "conditions"),
+func NewNamespace(namespace map[string]any) *Namespace {
+	namespace = WithoutPatchesAnnotation(namespace)
+	value := values.Shared(object.Map{
+		"metadata": object.Pick(object.Child(namespace, "metadata"), shownMetadata...),
+		"spec":     object.Pick(object.Child(namespace, "spec"), "finalizers"),
+		"status":   object.Pick(object.Child(namespace, "status"), "phase", "conditions"),
 	})
 	return &Namespace{value: value, labels: labelsOf(value.(*values.Map))}
 }
 
-func undefinedNamespace(name string) *Namespace {
+// UndefinedNamespace is a namespace of which only the name is known. A policy that reads more leaves the answer Unknown.
+func UndefinedNamespace(name string) *Namespace {
 	known := map[string]any{"metadata": map[string]any{"name": name, "labels": map[string]any{nameLabel: name}}}
 	return &Namespace{undefined: known, labels: labelsOf(values.Shared(known).(*values.Map))}
 }
 
-func (r *evaluation) findNamespace() (*Namespace, error) {
+func (r *inputs) findNamespace() (*Namespace, error) {
 	if r.namespace == nil && r.namespaceErr == nil {
-		r.namespace, r.namespaceErr = r.world.Namespaces.Namespace(r.ctx, r.request.Namespace)
+		r.namespace, r.namespaceErr = r.engine.world.Namespaces.Namespace(r.ctx, r.request.Namespace)
 	}
 	return r.namespace, r.namespaceErr
 }
 
 // namespaceObject is read only after findNamespace has succeeded.
-func (r *evaluation) namespaceObject() ref.Val {
+func (r *inputs) namespaceObject() ref.Val {
 	if r.namespace.undefined != nil {
 		return values.Partial(r.namespace.undefined, r.needsNamespace)
 	}
 	return r.namespace.value
 }
 
-func (r *evaluation) needsNamespace() {
-	r.cannotTell(fmt.Sprintf("a policy reads more than the name of namespace %q, which is not defined: add its Namespace to the policy files", r.request.Namespace))
+func (r *inputs) needsNamespace() {
+	r.decision.markUndecidable(fmt.Sprintf("a policy reads more than the name of namespace %q, which is not defined: add its Namespace to the policy files", r.request.Namespace))
 }

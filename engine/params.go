@@ -10,10 +10,10 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/celgate/celgate/cel/values"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // ParamSet holds the objects of one param kind. Readers take no lock.
@@ -37,18 +37,19 @@ var noParams = []*param{{value: func() ref.Val { return types.NullValue }}}
 // NewParamSet returns an empty set.
 func NewParamSet(namespaced bool) *ParamSet { return &ParamSet{namespaced: namespaced} }
 
+// Namespaced reports whether the kind's objects have namespaces.
+func (s *ParamSet) Namespaced() bool { return s.namespaced }
+
 // Put adds or replaces an unstructured object, which must not change afterwards. It reports whether the object is new.
 func (s *ParamSet) Put(object map[string]any) (added bool) {
 	p := newParam(object)
 	return !s.replace(p.namespace, p.name, p)
 }
 
-func newParam(object map[string]any) *param {
-	u := unstructured.Unstructured{Object: object}
-	p := &param{namespace: u.GetNamespace(), name: u.GetName(), object: object}
-	p.value = sync.OnceValue(func() ref.Val { return values.Shared(WithoutPatchesAnnotation(object)) })
-	labels, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "labels")
-	p.labels, _ = values.Shared(labels).(*values.Map)
+func newParam(content map[string]any) *param {
+	p := &param{namespace: object.Namespace(content), name: object.Name(content), object: content}
+	p.value = sync.OnceValue(func() ref.Val { return values.Shared(WithoutPatchesAnnotation(content)) })
+	p.labels, _ = values.Shared(object.Get(content, "metadata.labels")).(*values.Map)
 	return p
 }
 
@@ -140,7 +141,7 @@ var (
 	errNoParams            = errors.New("no params found for policy binding with `Deny` parameterNotFoundAction")
 )
 
-func (r *evaluation) collectParams(b *plannedBinding) ([]*param, error) {
+func (r *inputs) collectParams(b *plannedBinding) ([]*param, error) {
 	if b.policy.folded != nil {
 		return b.policy.folded, nil
 	}
@@ -153,7 +154,8 @@ func (r *evaluation) collectParams(b *plannedBinding) ([]*param, error) {
 	}
 	set, namespace := ref.set, ref.Namespace
 	if set.namespaced {
-		if namespace = cmp.Or(namespace, r.request.Namespace); namespace == "" {
+		namespace = cmp.Or(namespace, r.request.Namespace)
+		if namespace == "" {
 			return nil, errParamsNeedNamespace
 		}
 	} else if namespace != "" {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 
@@ -17,7 +16,6 @@ import (
 // plan is what is left of a phase's policies for one shape of request: rules are matched,
 // and expressions specialised and joined into one graph. It is immutable.
 type plan struct {
-	phase    policies.Phase
 	isTrial  bool
 	bindings []plannedBinding // by policy, then by name
 	index    labelIndex
@@ -52,8 +50,8 @@ type plannedBinding struct {
 
 // newPlan takes the present params as constants if fold is set.
 func newPlan(p *phase, shape Shape, route Route, world *World, fold bool) *plan {
-	out := &plan{phase: p.name, isTrial: p.isTrial}
-	if exempt(shape) || (p.name == policies.Mutating && shape.Operation == string(admissionregistrationv1.Delete)) {
+	out := &plan{isTrial: p.isTrial}
+	if shape.target(shape.RequestResource).IsExempt(p.name) {
 		return out
 	}
 	rules, planner, scopes := newRuleMatcher(shape, route, world.Versions), cel.NewPlanner(), newScopes(shape)

@@ -2,17 +2,17 @@ package engine
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/valyala/fastjson"
 	admissionv1 "k8s.io/api/admission/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
-	"github.com/celgate/celgate/engine/patch"
+	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/engine/internal/patch"
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/object"
 )
 
 const (
@@ -25,49 +25,57 @@ const (
 )
 
 // hideRecord takes the annotation out of a parsed object, and returns it. Without it, a server would have left out an empty map.
-func hideRecord(object *fastjson.Value) *string {
-	metadata := object.GetObject("metadata")
-	if metadata == nil {
+func hideRecord(parsed *values.Node) *string {
+	metadata := parsed.Get("metadata")
+	if !metadata.IsObject() {
 		return nil
 	}
-	annotations := metadata.Get("annotations").GetObject()
-	if annotations == nil || annotations.Get(PatchesAnnotation) == nil {
+	annotations := metadata.Get("annotations")
+	if !annotations.IsObject() || annotations.Get(PatchesAnnotation) == nil {
 		return nil
 	}
-	record := string(annotations.Get(PatchesAnnotation).GetStringBytes())
-	if annotations.Del(PatchesAnnotation); annotations.Len() == 0 {
-		metadata.Del("annotations")
+	record := string(annotations.Get(PatchesAnnotation).Text())
+	annotations.Delete(PatchesAnnotation)
+	if annotations.Len() == 0 {
+		metadata.Delete("annotations")
 	}
 	return &record
 }
 
 // WithoutPatchesAnnotation returns an unstructured object as policies see it. It does not change its input.
-func WithoutPatchesAnnotation(object map[string]any) map[string]any { return withRecord(object, nil) }
+func WithoutPatchesAnnotation(o map[string]any) map[string]any { return withRecord(o, nil) }
+
+const annotationsPath = "metadata.annotations"
+
+func recordOf(o object.Map) *string {
+	if record, found := object.Child(o, annotationsPath)[PatchesAnnotation].(string); found {
+		return &record
+	}
+	return nil
+}
 
 // withRecord sets the annotation, or removes it for nil.
-func withRecord(object map[string]any, record *string) map[string]any {
-	metadata := metadataOf(object)
-	old, _ := metadata["annotations"].(map[string]any)
-	if _, present := old[PatchesAnnotation]; metadata == nil || (record == nil && !present) {
-		return object
+func withRecord(o object.Map, record *string) object.Map {
+	annotations := object.MapEdit{Entries: object.Child(o, annotationsPath)}
+	if _, present := annotations.Entries[PatchesAnnotation]; object.Child(o, "metadata") == nil || (record == nil && !present) {
+		return o
 	}
-	object, metadata = maps.Clone(object), maps.Clone(metadata)
-	annotations := map[string]any{}
-	maps.Copy(annotations, old)
-	object["metadata"], metadata["annotations"] = metadata, annotations
-	if record != nil {
-		annotations[PatchesAnnotation] = *record
-	} else if delete(annotations, PatchesAnnotation); len(annotations) == 0 {
-		delete(metadata, "annotations")
+	if record == nil {
+		annotations.Remove(PatchesAnnotation)
+	} else {
+		annotations.Set(PatchesAnnotation, *record)
 	}
-	return object
+	if len(annotations.Entries) == 0 {
+		return object.Remove(o, annotationsPath)
+	}
+	return object.Set(o, annotationsPath, annotations.Entries)
 }
 
 var pastTense = map[string]string{"add": "added", "replace": "replaced", "remove": "removed"}
 
 // recordChange adds a line for each difference that one mutation made. It holds paths, and never values.
 func (m *mutator) recordChange(policy string, mutation int, before, after map[string]any) {
-	if m.world.Settings.NoProvenance || m.request.derived {
+	if m.engine.settings.NoProvenance || m.request.derived {
 		return
 	}
 	for _, operation := range patch.Diff(before, after) {
@@ -95,7 +103,7 @@ func namedPaths(operation patch.Operation) []string {
 // recorded returns the mutated object with its annotation: a new record, or the one that it came with.
 func (m *mutator) recorded() map[string]any {
 	q := m.request
-	if m.world.Settings.NoProvenance {
+	if m.engine.settings.NoProvenance {
 		return withRecord(m.content, q.record)
 	}
 	record, key := boundedRecord(m.record), PatchesKey
@@ -103,7 +111,7 @@ func (m *mutator) recorded() map[string]any {
 	if q.record != nil && (q.oldRecord == nil || *q.record != *q.oldRecord) {
 		key += ".2"
 	}
-	m.note(key, record)
+	m.decision.annotate(key, record)
 	if q.SubResource != "" || q.Operation == string(admissionv1.Connect) || annotationsSize(m.content)+len(PatchesAnnotation)+len(record) > apivalidation.TotalAnnotationSizeLimitB {
 		return withRecord(m.content, q.record)
 	}
@@ -123,7 +131,7 @@ func (m *mutator) isEmptyUpdate() bool {
 		next = m.kind.Updated(old, m.kind.Converted(next), "")
 	}
 	if m.kind != nil && m.kind.CountsAnnotations() {
-		return metadataOf(next)["generation"] == metadataOf(old)["generation"]
+		return object.Get(next, "metadata.generation") == object.Get(old, "metadata.generation")
 	}
 	// The server stores nothing for an update that would only move the times in managedFields.
 	return !slices.ContainsFunc(patch.Diff(old, next), func(o patch.Operation) bool { return !strings.HasPrefix(o.Path, "/metadata/managedFields") })
@@ -133,31 +141,26 @@ func (m *mutator) isEmptyUpdate() bool {
 // Leaving the record out would raise a Deployment's generation, which the update would not do if there had never been one.
 func (m *mutator) dropsOnlyTheRecord() bool {
 	q := m.request
-	if q.record != nil || q.oldRecord == nil || q.derived || q.SubResource != "" || m.object == nil || m.world.Settings.NoProvenance {
+	if q.record != nil || q.oldRecord == nil || q.derived || q.SubResource != "" || m.object == nil || m.engine.settings.NoProvenance {
 		return false
 	}
-	kind, _ := kinds.Builtin().Kind(m.ctx, q.Kind)
+	kind := kinds.Builtin().Find(q.Kind)
 	return kind != nil && kind.CountsAnnotations() && m.load() == nil && m.isEmptyUpdate()
-}
-
-func metadataOf(object map[string]any) map[string]any {
-	metadata, _ := object["metadata"].(map[string]any)
-	return metadata
 }
 
 func boundedRecord(lines []string) string {
 	size := 0
 	for i, line := range lines {
-		if size += len(line) + 1; size > maxRecord-len("and 1000000 more") {
+		size += len(line) + 1
+		if size > maxRecord-len("and 1000000 more") {
 			return strings.Join(append(lines[:i:i], fmt.Sprintf("and %d more", len(lines)-i)), "\n")
 		}
 	}
 	return strings.Join(lines, "\n")
 }
 
-func annotationsSize(object map[string]any) (size int) {
-	annotations, _ := metadataOf(object)["annotations"].(map[string]any)
-	for key, value := range annotations {
+func annotationsSize(o object.Map) (size int) {
+	for key, value := range object.Child(o, annotationsPath) {
 		text, _ := value.(string)
 		size += len(key) + len(text)
 	}

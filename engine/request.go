@@ -1,19 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 
-	"github.com/valyala/fastjson"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/cel/values"
 )
 
-// Request is a decoded AdmissionReview. Its fields stay valid after Release.
+// Request is an admission request, from Decode or NewRequest. It is for one goroutine. Its fields stay valid after Release.
 type Request struct {
 	UID, Name, Namespace string
 	DryRun               bool
@@ -26,12 +24,15 @@ type Request struct {
 	derived bool
 	// fromLookalike marks the Pod of a ReplicaSet or Job that is only named like a Deployment's or CronJob's.
 	fromLookalike bool
-	longestText   int
+	// longestText is at least the length of every string in the request.
+	longestText int
 
-	record, oldRecord       *string // the annotation that is hidden from policies
+	// record and oldRecord are the objects' PatchesAnnotation, which is hidden from policies.
+	record, oldRecord       *string
 	reviewVersion, username string
-	shapeKey                string // tells one Shape from another
-	memory                  *memory
+	// shapeKey tells one Shape from another.
+	shapeKey string
+	memory   *memory
 }
 
 // Shape is what many requests have in common. Each shape gets a plan of its own.
@@ -47,12 +48,13 @@ type Shape struct {
 	namespaced, hasObject, hasOldObject bool
 }
 
-// memory is what one request lends to the next.
+// memory is a request's objects and buffers, which a later request reuses.
 type memory struct {
-	document values.Document
-	sources  sources
-	size     int
-	run      evaluation
+	document   values.Document
+	sources    sources
+	size       int
+	evaluation evaluation
+	scratch    writer
 }
 
 // sources are the parts of a request that only policies read, in any form that a values.Document takes.
@@ -63,115 +65,48 @@ var memories = sync.Pool{New: func() any { return new(memory) }}
 // maxPooledBody keeps one huge request from pinning its memory.
 const maxPooledBody = 1 << 20
 
-const reviewV1, reviewV1beta1 = "admission.k8s.io/v1", "admission.k8s.io/v1beta1"
-
-// Decode reads an AdmissionReview. It copies body, and leaves the objects in it to be converted as policies read them.
-// Its errors quote nothing of the body.
-func Decode(body []byte) (*Request, error) {
-	r := &Request{memory: memories.Get().(*memory)}
-	r.memory.size, r.longestText = len(body), len(body)
-	var err error
-	large := values.HasManyValues(body)
-	if !large {
-		err = r.decode(body)
-	}
-	if large || errors.Is(err, values.ErrSyntax) {
-		err = r.decodeLarge(body)
-	}
-	if err != nil {
-		r.Release()
-		return nil, fmt.Errorf("the body is not an AdmissionReview: %w", err)
-	}
-	return r, nil
-}
-
-func (r *Request) decode(body []byte) error {
-	review, err := r.memory.document.Parse(body)
-	if err != nil {
-		return err
-	}
-	switch string(review.GetStringBytes("apiVersion")) {
-	case reviewV1:
-		r.reviewVersion = reviewV1
-	case reviewV1beta1:
-		r.reviewVersion = reviewV1beta1
-	}
-	if r.reviewVersion == "" || string(review.GetStringBytes("kind")) != "AdmissionReview" {
-		return errors.New("its kind must be AdmissionReview, and its apiVersion " + reviewV1 + " or " + reviewV1beta1)
-	}
-	fields := review.Get("request")
-	if fields.GetObject() == nil {
-		return errors.New("it has no request")
-	}
-	r.memory.sources = sources{fields.Get("object"), fields.Get("oldObject"), fields.Get("userInfo"), fields.Get("options")}
-	r.readFields(fields)
-	r.record, r.oldRecord = hideRecord(fields.Get("object")), hideRecord(fields.Get("oldObject"))
-	return r.check(fields)
-}
-
-// readFields copies all strings into one allocation, whose first part is the shape's key.
-func (r *Request) readFields(fields *fastjson.Value) {
-	var all strings.Builder
-	all.Grow(256)
-	text := func(of *fastjson.Value, key string) string {
-		v := of.GetStringBytes(key)
-		all.Write(v)
-		all.WriteByte(0xff) // in no valid UTF-8
-		return all.String()[all.Len()-len(v)-1 : all.Len()-1]
-	}
-	kind := func(of *fastjson.Value) schema.GroupVersionKind {
-		return schema.GroupVersionKind{Group: text(of, "group"), Version: text(of, "version"), Kind: text(of, "kind")}
-	}
-	resource := func(of *fastjson.Value) schema.GroupVersionResource {
-		return schema.GroupVersionResource{Group: text(of, "group"), Version: text(of, "version"), Resource: text(of, "resource")}
-	}
-	flag := func(set bool) bool {
-		if set {
-			all.WriteByte('1')
-		} else {
-			all.WriteByte('0')
-		}
-		return set
-	}
-	object := fields.Get("object")
-	r.Shape = Shape{
-		Operation: text(fields, "operation"), SubResource: text(fields, "subResource"),
-		Kind: kind(fields.Get("kind")), Resource: resource(fields.Get("resource")),
-		RequestKind: kind(fields.Get("requestKind")), RequestResource: resource(fields.Get("requestResource")),
-		objectKind: text(object, "kind"), objectVersion: text(object, "apiVersion"),
-		namespaced: flag(len(fields.GetStringBytes("namespace")) > 0),
-		hasObject:  flag(object.GetObject() != nil), hasOldObject: flag(fields.GetObject("oldObject") != nil),
-	}
-	r.shapeKey = all.String()
-	if r.RequestResource.Resource == "" { // optional in a review that was written by hand
+// complete fills in the fields that a review written by hand may lack. It refuses a request that no rule could match,
+// which would otherwise be admitted unchecked.
+func (r *Request) complete() error {
+	if r.RequestResource.Resource == "" {
 		r.RequestResource = r.Resource
 	}
 	if r.RequestKind.Kind == "" {
 		r.RequestKind = r.Kind
-	}
-	r.UID, r.Name, r.Namespace = text(fields, "uid"), text(fields, "name"), text(fields, "namespace")
-	r.username, r.DryRun = text(fields.Get("userInfo"), "username"), fields.GetBool("dryRun")
-}
-
-// check refuses a request that no rule could match, which would otherwise be admitted unchecked.
-func (r *Request) check(fields *fastjson.Value) error {
-	for _, key := range []string{"object", "oldObject"} {
-		if v := fields.Get(key); v != nil && v.Type() != fastjson.TypeObject && v.Type() != fastjson.TypeNull {
-			return fmt.Errorf("request.%s is not an object", key)
-		}
 	}
 	switch admissionv1.Operation(r.Operation) {
 	case admissionv1.Create, admissionv1.Update, admissionv1.Delete, admissionv1.Connect:
 	default:
 		return errors.New("request.operation must be CREATE, UPDATE, DELETE or CONNECT")
 	}
-	switch {
-	case r.UID == "":
-		return errors.New("request.uid is missing")
-	case r.Resource.Resource == "" || r.Resource.Version == "":
+	if r.Resource.Resource == "" || r.Resource.Version == "" {
 		return errors.New("request.resource needs a version and a resource")
 	}
 	return nil
+}
+
+// objects returns the object and the old object as CEL values, or nil for one that is absent. It converts each only once.
+func (r *Request) objects() (object, old *values.Map) {
+	document, sources := &r.memory.document, &r.memory.sources
+	sources.object, sources.oldObject = document.Value(sources.object), document.Value(sources.oldObject)
+	object, _ = sources.object.(*values.Map)
+	old, _ = sources.oldObject.(*values.Map)
+	return object, old
+}
+
+// objectName is the name by which kube-apiserver calls the object in a denial.
+func (r *Request) objectName() string {
+	if r.Name != "" {
+		return r.Name
+	}
+	object, _ := r.objects()
+	metadata := object.Map("metadata")
+	if object != nil && metadata == nil {
+		return "Unknown/errorGettingName"
+	}
+	name, _ := metadata.Text("name")
+	prefix, _ := metadata.Text("generateName")
+	return cmp.Or(name, prefix, "Unknown")
 }
 
 // Username is the name of the user who made the request.
@@ -181,8 +116,8 @@ func (r *Request) Username() string { return r.username }
 func (r *Request) Release() {
 	if m := r.memory; m != nil && m.size <= maxPooledBody {
 		m.document.Reset()
-		m.sources, m.run.current = sources{}, current{}
-		m.run.frame.End()
+		m.sources, m.evaluation.inputs, m.evaluation.plan = sources{}, inputs{}, nil
+		m.evaluation.frame.End()
 		memories.Put(m)
 	}
 	r.memory = nil

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // decodeLarge is for objects that are too deep for the quick parser, or have too many values. They are read by
@@ -25,8 +25,7 @@ func (r *Request) decodeLarge(body []byte) error {
 		if utiljson.Unmarshal(body[start:end], &objects[i]) != nil {
 			return values.ErrSyntax
 		}
-		object := unstructured.Unstructured{Object: objects[i]}
-		stub, _ := json.Marshal(map[string]string{"apiVersion": object.GetAPIVersion(), "kind": object.GetKind()}) // strings cannot fail
+		stub, _ := json.Marshal(object.Pick(objects[i], "apiVersion", "kind")) // They were JSON before.
 		body = slices.Concat(body[:start], stub, body[end:])
 	}
 	if values.HasManyValues(body) {
@@ -40,13 +39,6 @@ func (r *Request) decodeLarge(body []byte) error {
 	}
 	if objects[1] != nil {
 		r.memory.sources.oldObject, r.oldRecord = WithoutPatchesAnnotation(objects[1]), recordOf(objects[1])
-	}
-	return nil
-}
-
-func recordOf(object map[string]any) *string {
-	if record, found, _ := unstructured.NestedString(object, "metadata", "annotations", PatchesAnnotation); found {
-		return &record
 	}
 	return nil
 }

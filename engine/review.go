@@ -61,7 +61,7 @@ func (d *Decision) writeStatus(w *writer, request *Request) {
 	w.raw(`,"status":{"metadata":{},"status":"Failure","code":`, strconv.Itoa(int(d.Code)), `,"reason":`)
 	w.text(string(d.Reason))
 	w.raw(`,"message":"`)
-	w.escaped(d.subject)
+	w.escaped(d.lead)
 	spans := make([][2]int, 0, 32)
 	first, unlisted := len(*w), 0
 	startLine := func() int {
@@ -72,13 +72,13 @@ func (d *Decision) writeStatus(w *writer, request *Request) {
 	}
 	for i := range d.Failures {
 		switch f := &d.Failures[i]; {
-		case !f.Deny:
+		case f.Effect != Denied:
 		case isFull(len(spans), len(*w)-first):
 			unlisted++
 		default:
 			start := startLine()
 			f.appendLead(w, `\"`)
-			w.escaped(f.Message)
+			w.escaped(f.message)
 			spans = append(spans, [2]int{start, len(*w)})
 		}
 	}
@@ -90,7 +90,7 @@ func (d *Decision) writeStatus(w *writer, request *Request) {
 	w.raw(`"`)
 	if len(spans) > 0 {
 		w.raw(`,"details":{"name":`)
-		w.text(d.name)
+		w.text(d.objectName)
 		w.raw(`,"group":`)
 		w.text(request.RequestResource.Group)
 		w.raw(`,"kind":`)

@@ -1,10 +1,11 @@
 package engine
 
 import (
+	"context"
 	"slices"
-	"time"
 
 	"github.com/google/cel-go/common/types"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,42 +23,44 @@ func templateOf(w *kinds.Workload, object *values.Map) *values.Map {
 	return object
 }
 
-// podTemplate takes the Pods of one workload through admission.
+// podTemplate takes the Pods of one workload through admission, as requests of their own.
 type podTemplate struct {
-	engine   *Engine
-	outer    *evaluation // of the request about the workload
+	ctx    context.Context
+	engine *Engine
+	// request and decision are those about the workload.
+	request  *Request
+	decision *Decision
 	workload *kinds.Workload
 	// lookalike is set for a ReplicaSet or Job whose Pods would pass for those of a Deployment or CronJob that did not make it.
 	lookalike bool
 }
 
-// judgeTemplate adds the failures of the Pod that a workload would create.
-func (e *Engine) judgeTemplate(r *evaluation) error {
-	q := r.request
-	w := kinds.WorkloadAt(q.Resource)
-	if w == nil || q.SubResource != "" || !q.hasObject || r.isExempt() {
+// judgeTemplate adds to d the failures of the Pod that a workload would create.
+func (e *Engine) judgeTemplate(ctx context.Context, request *Request, d *Decision) error {
+	w := kinds.WorkloadAt(request.Resource)
+	if w == nil || request.SubResource != "" || e.settings.Exempts(request.Namespace) {
 		return nil
 	}
-	r.readObjects()
-	template, old := templateOf(w, r.object), templateOf(w, r.oldObject)
+	current, old := request.objects()
+	template, oldTemplate := templateOf(w, current), templateOf(w, old)
 	if template == nil {
 		return nil
 	}
-	t := podTemplate{engine: e, outer: r, workload: w}
-	parent, hasParent := parentOf(owner{w, r.objectName()}, labelsOf(template))
-	fromParent := hasParent && q.isFromController(parent.workload)
-	if old != nil && template.Equal(old) == types.True {
-		if !fromParent && asksForMorePods(r.object.Map("spec"), r.oldObject.Map("spec")) {
+	t := podTemplate{ctx: ctx, engine: e, request: request, decision: d, workload: w}
+	parent, hasParent := parentOf(owner{w, request.objectName()}, labelsOf(template))
+	fromParent := hasParent && request.isFromController(parent.workload)
+	if oldTemplate != nil && template.Equal(oldTemplate) == types.True {
+		if !fromParent && asksForMorePods(current.Map("spec"), old.Map("spec")) {
 			t.warn()
 		}
 		return nil
 	}
-	t.lookalike = hasParent && !fromParent && !q.Stored
+	t.lookalike = hasParent && !fromParent && !request.Stored
 	pod, err := t.judge(&e.templates)
 	if err != nil {
 		return err
 	}
-	r.adopt(pod)
+	d.addPod(pod)
 	if t.lookalike && e.guardsLookalikes {
 		return t.refuseBorrowing(parent)
 	}
@@ -77,44 +80,41 @@ func (t *podTemplate) warn() {
 	if err != nil {
 		return
 	}
-	for i := range pod.Failures {
-		f := &pod.Failures[i]
-		f.Warn, f.Deny, f.Observed = f.Warn || f.Deny, false, false
+	var warned []Failure
+	for _, f := range pod.Failures {
+		if f.Effect == Denied {
+			f.Effect = Warned
+		}
+		if f.Warns() {
+			warned = append(warned, f)
+		}
 	}
-	t.outer.adopt(&Decision{Failures: slices.DeleteFunc(pod.Failures, func(f Failure) bool { return !f.Warn })})
+	t.decision.addPod(&Decision{Failures: warned})
 }
 
 const inTemplate = "in the Pod template: "
 
-// adopt makes the Pod's decision part of the workload's.
-func (r *evaluation) adopt(pod *Decision) {
+// addPod makes the decision on a workload's Pod part of the workload's own.
+func (d *Decision) addPod(pod *Decision) {
 	for _, f := range pod.Failures {
-		f.Message = inTemplate + f.Message
-		r.failures = append(r.failures, f)
+		f.message = inTemplate + f.message
+		d.Failures = append(d.Failures, f)
 	}
 	for key, value := range pod.AuditAnnotations {
-		if key != FailuresKey && key != ExceptionsKey { // these two are made again
-			r.note(key, value)
+		if key != FailuresKey && key != ExceptionsKey { // conclude makes these two again.
+			d.annotate(key, value)
 		}
 	}
-	d := r.decision
-	d.Excused, d.Trace = append(d.Excused, pod.Excused...), append(d.Trace, pod.Trace...)
-	for _, what := range pod.Unknown {
-		r.lacks(what)
-	}
-}
-
-// unstructured is as much of the workload as its Pods are made from.
-func (t *podTemplate) unstructured() map[string]any {
-	r := t.outer
-	return map[string]any{"metadata": map[string]any{"name": r.objectName(), "namespace": r.request.Namespace}, "spec": r.object.Map("spec").Value()}
+	d.Exceptions, d.Trace = append(d.Exceptions, pod.Exceptions...), append(d.Trace, pod.Trace...)
+	d.markUnknown(pod.Unknown...)
 }
 
 // judge gives the decision of some validating policies on the workload's Pods.
 func (t *podTemplate) judge(p *phase) (*Decision, error) {
-	workload := t.unstructured()
+	current, _ := t.request.objects()
+	workload := map[string]any{"metadata": map[string]any{"name": t.request.objectName(), "namespace": t.request.Namespace}, "spec": current.Map("spec").Value()}
 	first, err := t.judgePod(p, t.workload.Pod(workload))
-	if err != nil || t.workload != kinds.StatefulSet || !first.Allowed || first.Excused == nil {
+	if err != nil || t.workload != kinds.StatefulSet || !first.Allowed || first.Exceptions == nil {
 		return first, err
 	}
 	// The exception may name only the first replicas.
@@ -138,21 +138,19 @@ func (t *podTemplate) judgePod(p *phase, pod map[string]any) (*Decision, error) 
 	filled.Failures = slices.DeleteFunc(filled.Failures, func(f Failure) bool {
 		return !slices.ContainsFunc(bare.Failures, func(other Failure) bool { return other.Policy == f.Policy })
 	})
-	filled.Allowed = !slices.ContainsFunc(filled.Failures, func(f Failure) bool { return f.Deny })
+	filled.Allowed = !slices.ContainsFunc(filled.Failures, denies)
 	return filled, nil
 }
 
 func (t *podTemplate) withPlugins(pod map[string]any) map[string]any {
-	r := t.outer
 	return kinds.WithPlugins(pod, func(kind schema.GroupVersionKind, namespace string) []map[string]any {
-		return r.world.Objects.Objects(r.ctx, kind, namespace)
+		return t.engine.world.Objects.Objects(t.ctx, kind, namespace)
 	})
 }
 
 // admit does what kube-apiserver would with a controller's Pod: defaults, its own plugins, mutations, and validations.
 func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[string]any) map[string]any) (*Decision, error) {
-	r, e := t.outer, t.engine
-	kind, _ := kinds.Builtin().Kind(r.ctx, podKind)
+	e, kind := t.engine, kinds.Builtin().Find(podKind)
 	pod, _, err := kind.Decode(pod)
 	if err != nil {
 		return nil, apierrors.NewBadRequest("the Pod template is not valid: " + err.Error())
@@ -160,9 +158,9 @@ func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[strin
 	pod = plugins(pod)
 	var borrowing []Failure
 	if len(e.mutating.policies) > 0 {
-		request := t.request(pod)
+		request := t.podRequest(pod)
 		defer request.Release()
-		mutated, err := e.Mutate(r.ctx, request, AsSent)
+		mutated, err := e.Mutate(t.ctx, request, AsSent)
 		if err != nil {
 			return nil, err
 		}
@@ -174,27 +172,25 @@ func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[strin
 			borrowing = mutated.Failures
 		}
 	}
-	request := t.request(kind.Created(kinds.Identified(pod, time.Now())))
+	request := t.podRequest(kind.Created(kinds.Identified(pod, e.world.Now())))
 	defer request.Release()
-	request.Trace = r.request.Trace
-	decision, err := e.decide(r.ctx, p, request, AsSent, func(r *evaluation) error { return e.validate(r, p, AsSent) })
+	request.Trace = t.request.Trace
+	decision, err := e.decide(t.ctx, p, request, AsSent, func(d *Decision) error { return e.validate(t.ctx, p, request, AsSent, d) })
 	if err != nil {
 		return nil, err
 	}
-	if !decision.Allowed && decision.Failures == nil {
-		for _, what := range decision.Unknown {
-			r.lacks(what)
-		}
-		return nil, decision.refusal()
+	if refusal := decision.refusal(); refusal != nil {
+		t.decision.markUnknown(decision.Unknown...)
+		return nil, refusal
 	}
 	decision.Failures = append(decision.Failures, borrowing...)
 	return decision, nil
 }
 
-func (t *podTemplate) request(pod map[string]any) *Request {
-	request := Creation(pod, podResource, map[string]any{
-		"username": controllerPrefix + t.workload.PodOwner().Controller,
-		"groups":   []any{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
+func (t *podTemplate) podRequest(pod map[string]any) *Request {
+	request := Creation(pod, podResource, authenticationv1.UserInfo{
+		Username: controllerPrefix + t.workload.PodOwner().Controller,
+		Groups:   []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
 	})
 	request.fromLookalike = t.lookalike
 	return request

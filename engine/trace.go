@@ -14,7 +14,7 @@ import (
 type TraceLevel uint8
 
 const (
-	// Matches records each run of a policy, with its validations' outcomes or the mutations that changed the object.
+	// Matches records each run of a policy, with its validations' results or the mutations that changed the object.
 	Matches TraceLevel = iota + 1
 	// Reasons also records why each other policy did not run, and the values that decided each failure. It is slow.
 	Reasons
@@ -33,55 +33,54 @@ type Step struct {
 	Applied     []int   // the mutations that changed the object
 }
 
-// Check is the outcome of one validation.
+// Check is the result of one validation.
 type Check struct {
 	Passed, Errored bool
 	Values          []cel.Observation
 }
 
 // traceRun starts a step. It stays the last until the run is over.
-func (r *evaluation) traceRun(b *plannedBinding, params *param, skipped string) {
-	if r.request.Trace == Reasons || (r.request.Trace == Matches && skipped == "") {
-		r.decision.Trace = append(r.decision.Trace, Step{Policy: b.PolicyName, Binding: b.Name, Param: path.Join(params.namespace, params.name), Skipped: skipped})
+func (d *Decision) traceRun(b *plannedBinding, params *param, skipped string) {
+	if d.traceLevel == Reasons || (d.traceLevel == Matches && skipped == "") {
+		d.Trace = append(d.Trace, Step{Policy: b.PolicyName, Binding: b.Name, Param: path.Join(params.namespace, params.name), Skipped: skipped})
 	}
 }
 
-func (r *evaluation) lastStep() *Step { return &r.decision.Trace[len(r.decision.Trace)-1] }
+func (d *Decision) lastStep() *Step { return &d.Trace[len(d.Trace)-1] }
 
 // traceConditions records a run, or the matchCondition that prevented it.
-func (r *evaluation) traceConditions(b *plannedBinding, params *param, c conditions) {
+func (d *Decision) traceConditions(frame *cel.Frame, b *plannedBinding, params *param, c conditions) {
 	switch {
-	case r.request.Trace == 0:
+	case d.traceLevel == 0:
 	case c.falsified < 0:
-		r.traceRun(b, params, "")
-	case r.request.Trace == Reasons:
-		r.traceRun(b, params, "matchCondition "+b.policy.Conditions[c.falsified].Name+" is false")
-		r.lastStep().Values = r.frame.Explain(b.policy.conditions, c.falsified)
+		d.traceRun(b, params, "")
+	case d.traceLevel == Reasons:
+		d.traceRun(b, params, "matchCondition "+b.policy.Conditions[c.falsified].Name+" is false")
+		d.lastStep().Values = frame.Explain(b.policy.conditions, c.falsified)
 	}
 }
 
-func (r *evaluation) traceValidations(p *plannedPolicy, outcome cel.Outcome) {
-	if r.request.Trace == 0 {
+func (d *Decision) traceValidations(frame *cel.Frame, p *plannedPolicy, results cel.Results) {
+	if d.traceLevel == 0 {
 		return
 	}
 	for i := range p.Validations {
-		check := Check{Passed: outcome.Values[i] == types.True, Errored: types.IsError(outcome.Values[i])}
-		if !check.Passed && r.request.Trace == Reasons {
-			check.Values = r.frame.Explain(p.validations, i)
+		check := Check{Passed: results.Values[i] == types.True, Errored: types.IsError(results.Values[i])}
+		if !check.Passed && d.traceLevel == Reasons {
+			check.Values = frame.Explain(p.validations, i)
 		}
-		r.lastStep().Validations = append(r.lastStep().Validations, check)
+		d.lastStep().Validations = append(d.lastStep().Validations, check)
 	}
 }
 
-func (r *evaluation) traceApplied(mutation int) {
-	if r.request.Trace != 0 {
-		r.lastStep().Applied = append(r.lastStep().Applied, mutation)
+func (d *Decision) traceApplied(mutation int) {
+	if d.traceLevel != 0 {
+		d.lastStep().Applied = append(d.lastStep().Applied, mutation)
 	}
 }
 
 // traceMisses adds a step for each policy and binding that has none, and puts all in order of policy.
-func (r *evaluation) traceMisses(misses []Step) {
-	d := r.decision
+func (d *Decision) traceMisses(misses []Step) {
 	for _, miss := range misses {
 		if !slices.ContainsFunc(d.Trace, func(s Step) bool { return s.Policy == miss.Policy && (miss.Binding == "" || s.Binding == miss.Binding) }) {
 			d.Trace = append(d.Trace, miss)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/google/cel-go/common/types"
@@ -14,66 +13,70 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-func (r *evaluation) validate() error {
-	if err := r.eachInvocation(r.validateOne); err != nil {
+// validator runs one validating policy for one binding and param.
+type validator struct {
+	*evaluation
+	binding *plannedBinding
+	params  *param
+}
+
+func validate(r *evaluation) error {
+	if err := r.eachInvocation(func(b *plannedBinding, params *param) error { return validator{r, b, params}.run() }); err != nil {
 		return err
 	}
 	return r.excuseFailures()
 }
 
-// validateOne runs one policy for one binding and param.
-func (r *evaluation) validateOne(b *plannedBinding, params *param) error {
-	p := b.policy
-	c, err := r.start(b, params)
+func (v validator) run() error {
+	p := v.binding.policy
+	c, err := v.start(v.binding, v.params)
 	if c.problem != "" {
-		return r.broken(b, c.problem)
+		return v.failWholePolicy(c.problem)
 	}
 	if !c.hold() {
 		return err
 	}
-	earlier := len(r.failures)
-	outcome, err := r.frame.Run(celconfig.RuntimeCELCostBudget, p.validations, p.messages)
+	earlier := len(v.failures)
+	results, err := v.frame.Run(celconfig.RuntimeCELCostBudget, p.validations, p.messages)
 	if err != nil {
 		return err
 	}
-	if outcome.Finished == 0 {
-		return r.broken(b, cel.OutOfBudget)
+	if results.Finished == 0 {
+		return v.failWholePolicy(cel.OutOfBudget)
 	}
-	r.traceValidations(p, outcome)
-	r.judge(b, outcome)
-	if err := r.allowExisting(b, r.failures[earlier:]); err != nil {
+	v.decision.traceValidations(&v.frame, p, results)
+	v.judge(results)
+	if err := v.allowExisting(v.binding, v.failures[earlier:]); err != nil || p.annotations == nil {
 		return err
 	}
-	if p.annotations == nil {
-		return nil
-	}
-	if outcome, err = r.frame.Run(celconfig.RuntimeCELCostBudget, p.annotations); err != nil {
+	results, err = v.frame.Run(celconfig.RuntimeCELCostBudget, p.annotations)
+	if err != nil {
 		return err
 	}
-	if outcome.Finished == 0 {
-		r.failures = r.failures[:earlier] // Kubernetes reports this alone
-		r.errored(b, 0, cel.OutOfBudget)
+	if results.Finished == 0 {
+		v.failures = v.failures[:earlier] // Kubernetes reports this error alone.
+		v.report(Failure{Errored: true, message: cel.OutOfBudget})
 		return nil
 	}
-	r.annotate(b, outcome.Values)
+	v.annotate(results.Values)
 	return nil
 }
 
-func (r *evaluation) judge(b *plannedBinding, outcome cel.Outcome) {
-	validations := b.policy.Validations
+func (v validator) judge(results cel.Results) {
+	validations := v.binding.policy.Validations
 	for i := range validations {
-		switch v := outcome.Values[i]; {
-		case v == types.True && outcome.Finished > 1:
-		case types.IsError(v):
-			r.errored(b, i, validations[i].Expression.Failure(v))
-		case outcome.Finished == 1:
-			r.errored(b, i, "failed messageExpression: "+cel.OutOfBudget)
+		switch result := results.Values[i]; {
+		case result == types.True && results.Finished > 1:
+		case types.IsError(result):
+			v.report(Failure{Index: i, Errored: true, message: validations[i].Expression.Failure(result)})
+		case results.Finished == 1:
+			v.report(Failure{Index: i, Errored: true, message: "failed messageExpression: " + cel.OutOfBudget})
 		default:
 			var computed ref.Val
-			if b.policy.messages != nil {
-				computed = outcome.Values[len(validations)+i]
+			if v.binding.policy.messages != nil {
+				computed = results.Values[len(validations)+i]
 			}
-			r.act(b, Failure{Index: i, Message: message(&validations[i], computed), reason: validations[i].Reason})
+			v.report(Failure{Index: i, message: message(&validations[i], computed)})
 		}
 	}
 }
@@ -91,47 +94,40 @@ func message(v *policies.Validation, computed ref.Val) string {
 	return "failed expression: " + strings.TrimSpace(v.Expression.Source)
 }
 
-// broken reports an error that keeps all of a policy's validations from giving an answer.
-func (r *evaluation) broken(b *plannedBinding, message string) error {
-	r.errored(b, 0, message)
-	last := r.failures[len(r.failures)-1:]
-	last[0].ofWholePolicy = true
-	return r.allowExisting(b, last)
+// failWholePolicy reports an error that keeps all of the policy's validations from giving an answer.
+func (v validator) failWholePolicy(message string) error {
+	v.report(Failure{Errored: true, scope: wholePolicy, message: message})
+	return v.allowExisting(v.binding, v.failures[len(v.failures)-1:])
 }
 
-// errored is a failure like any other under failurePolicy Fail. Under Ignore it is only noted.
-func (r *evaluation) errored(b *plannedBinding, index int, message string) {
-	if b.policy.failsClosed() {
-		r.act(b, Failure{Index: index, Message: message, Errored: true})
-	} else {
-		r.fail(b.policy, Failure{Binding: b.Name, Index: index, Message: message, Errored: true})
+// report gives a failure the binding's strongest action. An error under failurePolicy Ignore gets none.
+func (v validator) report(f Failure) {
+	b := v.binding
+	f.Binding = b.Name
+	if !f.Errored || b.policy.failsClosed() {
+		f.binding, f.params, f.Effect = b, v.params, Audited
 	}
-}
-
-// act gives a failure the binding's actions.
-func (r *evaluation) act(b *plannedBinding, f Failure) {
-	f.Binding, f.binding, f.params = b.Name, b, r.params
-	f.Deny = slices.Contains(b.Actions, admissionregistrationv1.Deny)
-	f.Warn = slices.Contains(b.Actions, admissionregistrationv1.Warn)
-	f.Audit = slices.Contains(b.Actions, admissionregistrationv1.Audit)
-	r.fail(b.policy, f)
+	if f.hasAction(admissionregistrationv1.Deny) {
+		f.Effect = Denied
+	} else if f.hasAction(admissionregistrationv1.Warn) {
+		f.Effect = Warned
+	}
+	v.fail(b.policy, f)
 }
 
 // annotate publishes audit annotations. An error in one denies whatever the binding's actions.
-func (r *evaluation) annotate(b *plannedBinding, results []ref.Val) {
+func (v validator) annotate(results []ref.Val) {
+	b := v.binding
 	for i, a := range b.policy.AuditAnnotations {
-		failure := Failure{Binding: b.Name, Errored: true, Deny: true}
-		switch v := results[i].(type) {
-		case types.String:
-			r.audit(b.PolicyName, a.Key, string(v))
-			continue
+		switch result := results[i].(type) {
 		case types.Null:
-			continue
+		case types.String:
+			v.decision.annotateForPolicy(b.PolicyName, a.Key, string(result))
 		case *types.Err:
-			failure.Message, failure.Deny = a.Value.Failure(v), b.policy.failsClosed()
+			v.fail(b.policy, Failure{Binding: b.Name, Effect: b.policy.errorEffect(), Errored: true, message: a.Value.Failure(result)})
 		default:
-			failure.Message = fmt.Sprintf("valueExpression '%v' resulted in unsupported return type: %v. Return type must be either string or null.", a.Value.Source, v.Type())
+			message := fmt.Sprintf("valueExpression '%v' resulted in unsupported return type: %v. Return type must be either string or null.", a.Value.Source, result.Type())
+			v.fail(b.policy, Failure{Binding: b.Name, Effect: Denied, Errored: true, message: message})
 		}
-		r.fail(b.policy, failure)
 	}
 }

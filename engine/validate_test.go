@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -83,7 +84,7 @@ func TestEachPolicyIsSeenOnOneRoute(t *testing.T) {
 		const resource = "{group: autoscaling, version: %s, resource: horizontalpodautoscalers}"
 		var got []string
 		for _, f := range decide(t, e.Validate, c.route, review(fmt.Sprintf("requestResource: "+resource+", resource: "+resource, c.client, c.sent))).Failures {
-			if strings.Contains(f.Message, "failed to convert object version") {
+			if strings.Contains(f.ClientMessage(), "failed to convert object version") {
 				f.Policy += "(unconverted)"
 			}
 			got = append(got, f.Policy)
@@ -111,23 +112,23 @@ func TestNothingIsAdmittedByAccident(t *testing.T) {
 	loaded := load(denying("lenient", "failurePolicy: Ignore, "+checking("authorizer.path('/x').check('get').allowed()")))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	late := must(engine.Files(nil))
+	late := must(simulate.Files(nil))
 	late.Authorizer = authorizer.AuthorizerFunc(func(context.Context, authorizer.Attributes) (authorizer.Decision, string, error) {
 		cancel()
 		return authorizer.DecisionAllow, "", nil
 	})
-	broken := must(engine.Files(nil))
+	broken := must(simulate.Files(nil))
 	broken.Namespaces = nil
 
 	request := must(engine.Decode(review("")))
 	defer request.Release()
-	if decision, err := engine.New(loaded.Set, broken).Validate(ctx, request, engine.AllPolicies); err == nil || !strings.HasPrefix(err.Error(), "panic") {
+	if decision, err := engine.New(loaded.Set, broken, engine.Settings{}).Validate(ctx, request, engine.AllPolicies); err == nil || !strings.HasPrefix(err.Error(), "panic") {
 		t.Errorf("after a panic: got %+v, %v", decision, err)
 	}
-	if decision, err := engine.New(loaded.Set, late).Validate(ctx, request, engine.AllPolicies); !errors.Is(err, context.Canceled) {
+	if decision, err := engine.New(loaded.Set, late, engine.Settings{}).Validate(ctx, request, engine.AllPolicies); !errors.Is(err, context.Canceled) {
 		t.Errorf("past the deadline: got %+v, %v", decision, err)
 	}
-	if decision := must(engine.New(loaded.Set, must(engine.Files(nil))).Validate(t.Context(), request, engine.AllPolicies)); decision.Allowed || decision.Unknown == nil {
+	if decision := must(engine.New(loaded.Set, must(simulate.Files(nil)), engine.Settings{}).Validate(t.Context(), request, engine.AllPolicies)); decision.Allowed || decision.Unknown == nil {
 		t.Errorf("with no authorizer: got %+v", decision)
 	}
 }
@@ -158,7 +159,7 @@ func TestConcurrentRequestsSeeOnlyTheirOwnValues(t *testing.T) {
 			for i := range 100 {
 				id := fmt.Sprint("pod-", worker, "-", i)
 				body := review(fmt.Sprintf("name: %[1]s, object: {apiVersion: v1, kind: Pod, metadata: {name: %[1]s, labels: {%[1]s: %[1]s}}}", id))
-				if got, want := decide(t, e.Validate, engine.AsSent, body).Failures[0].Message, fmt.Sprintf("%[1]s %[1]s=%[1]s a b c default", id); got != want {
+				if got, want := decide(t, e.Validate, engine.AsSent, body).Failures[0].ClientMessage(), fmt.Sprintf("%[1]s %[1]s=%[1]s a b c default", id); got != want {
 					t.Errorf("got %q, want %q", got, want)
 				}
 				if got, want := string(decide(t, e.Mutate, engine.AsSent, body).Patch), `[{"op":"add","path":"/metadata/annotations","value":{"name":"`+id+`","seen":"yes"}}]`; got != want {

@@ -2,16 +2,18 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/match"
 )
 
 // World is all that a decision may depend on beside the policies and the request.
-// The server fills it from a cluster, and Files from documents.
+// The server fills it from a cluster, and simulate.Files from documents.
 type World struct {
 	Namespaces Namespaces
 	Params     Params
@@ -20,18 +22,8 @@ type World struct {
 	Objects    Objects
 	// Authorizer is nil when there is no cluster to ask. A policy that asks then leaves the answer Unknown.
 	Authorizer authorizer.UnconditionalAuthorizer
-
-	Settings Settings
-}
-
-// Settings are the operator's choices.
-type Settings struct {
-	// Observe treats every policy as if it had the annotation celgate.dev/observe.
-	Observe bool
-	// NoProvenance leaves out the annotation celgate.dev/patches, and its audit record.
-	NoProvenance bool
-	// OwnNamespace is the one that celgate runs in, if any. No policy applies there.
-	OwnNamespace string
+	// Now is the clock by which exceptions expire. It is time.Now when nil.
+	Now func() time.Time
 }
 
 // Namespaces finds a namespace. It is asked at most once per request, and only when a policy needs it.
@@ -59,6 +51,4 @@ type Kinds interface {
 
 // Versions lists the served names of a resource, itself included, in a stable order.
 // An Engine remembers the answers, so build a new one when they change.
-type Versions interface {
-	Equivalents(resource schema.GroupVersionResource) []schema.GroupVersionResource
-}
+type Versions = match.Versions

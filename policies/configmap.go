@@ -3,26 +3,33 @@ package policies
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"path"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 // Label, with the value "true", marks a ConfigMap of policies.
 const Label = "celgate.dev/policy"
 
-func (m manifest) isConfigMap() bool { return m.typeName == typeName{"v1", "ConfigMap"} }
+func (m parsed) isConfigMap() bool {
+	return m.Type == manifest.Type{APIVersion: "v1", Kind: "ConfigMap"}
+}
 
 // isPolicyConfigMap counts a label that lacks its quotes, so that decoding gets to report it.
-func (m manifest) isPolicyConfigMap() bool {
+func (m parsed) isPolicyConfigMap() bool {
 	label := m.Get("metadata", "labels", Label)
 	return m.isConfigMap() && label != nil && (label.Scalar == "true" || label.Scalar == true)
 }
 
-func (r reader) policyConfigMap(m manifest, into *contents) {
+func (r reader) policyConfigMap(m parsed, into *contents) {
 	var cm corev1.ConfigMap
 	problems, decoded := m.decode(m.json(), &cm)
 	if decoded {
@@ -35,7 +42,7 @@ func (r reader) policyConfigMap(m manifest, into *contents) {
 }
 
 // readKeys reads the text under each key of cm, which is m decoded, and maps its places into m's document.
-func (m manifest) readKeys(cm *corev1.ConfigMap, read func(text string) contents, into *contents) {
+func (m parsed) readKeys(cm *corev1.ConfigMap, read func(text string) contents, into *contents) {
 	if data := m.Get("data"); data != nil {
 		for _, key := range data.Fields {
 			offsets := key.Value.Offsets()
@@ -83,7 +90,7 @@ func (v *validator) configMapKey(path *field.Path, key string) {
 }
 
 // warnOfMissingLabel notices a ConfigMap whose policies would never be enforced.
-func (m manifest) warnOfMissingLabel() []fault {
+func (m parsed) warnOfMissingLabel() []manifest.Fault {
 	data := m.Get("data")
 	if !m.isConfigMap() || data == nil {
 		return nil
@@ -100,9 +107,24 @@ func (m manifest) warnOfMissingLabel() []fault {
 
 func holdsPolicy(text string) (found bool) {
 	if strings.Contains(text, "AdmissionPolicy") {
-		readText(text, func(m manifest, _ *contents) {
-			found = found || (m.identity().isAdmissionKind() && admissionKinds[m.kind].isPolicy)
+		readText(text, func(m parsed, _ *contents) {
+			found = found || (m.identity().isAdmissionKind() && admissionKinds[m.Type.Kind].isPolicy)
 		})
 	}
 	return found
+}
+
+// ConfigMapSources returns every key of a policy ConfigMap, in order, named namespace/name/key.
+func ConfigMapSources(cm *corev1.ConfigMap) []Source {
+	var sources []Source
+	add := func(key string, data []byte) {
+		sources = append(sources, Source{Name: path.Join(cm.Namespace, cm.Name, key), Data: data, InConfigMap: true})
+	}
+	for _, key := range slices.Sorted(maps.Keys(cm.Data)) {
+		add(key, []byte(cm.Data[key]))
+	}
+	for _, key := range slices.Sorted(maps.Keys(cm.BinaryData)) {
+		add(key, cm.BinaryData[key])
+	}
+	return sources
 }

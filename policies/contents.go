@@ -1,13 +1,18 @@
 package policies
 
 import (
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
 )
 
 // contents is what a text holds. Places are offsets into that text, so they stay right when it moves.
 type contents struct {
 	entries []entry
-	faults  []fault
+	faults  []manifest.Fault
 }
 
 // entry is one object. At most one of policy, binding, exception and content is set: none when the object is
@@ -29,23 +34,6 @@ type identity struct {
 	group, kind, namespace, name string
 }
 
-// fault is a Finding that has no file yet.
-type fault struct {
-	offset    int
-	severity  Severity
-	field     string
-	errorType field.ErrorType
-	message   string
-}
-
-func (f fault) finding(position Position, sourceLine string) Finding {
-	return Finding{Position: position, SourceLine: sourceLine, Severity: f.severity, Field: f.field, Type: f.errorType, Message: f.message}
-}
-
-func unreadable(offset int, message string) *fault {
-	return &fault{offset: offset, severity: Error, errorType: field.ErrorTypeInvalid, message: message}
-}
-
 // include adds the contents of an inner text; outer translates that text's offsets.
 func (c *contents) include(inner contents, outer func(offset int) int) {
 	for _, e := range inner.entries {
@@ -56,7 +44,7 @@ func (c *contents) include(inner contents, outer func(offset int) int) {
 		c.entries = append(c.entries, e)
 	}
 	for _, f := range inner.faults {
-		f.offset = outer(f.offset)
+		f.Offset = outer(f.Offset)
 		c.faults = append(c.faults, f)
 	}
 }
@@ -67,3 +55,74 @@ func (c *contents) refuse() {
 		c.entries[i] = entry{identity: e.identity, offset: e.offset, nameOffset: e.nameOffset, placed: e.placed}
 	}
 }
+
+// file is a source that has been read.
+type file struct {
+	*manifest.File
+	contents
+}
+
+// readFile decodes a source and has read say what its text holds.
+func readFile(source Source, read func(text string) contents) *file {
+	opened, fault := manifest.Open(source)
+	if fault != nil {
+		return &file{opened, contents{faults: []manifest.Fault{*fault}}}
+	}
+	f := &file{opened, read(opened.Text)}
+	f.faults = slices.Clip(f.faults) // The cache has the same slice.
+	return f
+}
+
+func readDocuments(text string, read func(document string) contents) (all contents) {
+	documents := yamldoc.Split(text)
+	all.entries = make([]entry, 0, len(documents))
+	for _, document := range documents {
+		all.include(read(document.Text), func(offset int) int { return document.Offset + offset })
+	}
+	return all
+}
+
+// parsed is a manifest, with the methods that judge it as a policy.
+type parsed struct{ manifest.Manifest }
+
+// visitor adds what it makes of a manifest to the contents of the manifest's document.
+type visitor func(m parsed, into *contents)
+
+func readText(text string, visit visitor) contents {
+	return readDocuments(text, func(document string) contents { return readManifests(document, visit) })
+}
+
+func readManifests(text string, visit visitor) (found contents) {
+	document := manifest.Parse(text)
+	for _, m := range document.Manifests {
+		visit(parsed{m}, &found)
+	}
+	found.faults = append(found.faults, document.Faults...)
+	if document.Ambiguous {
+		found.refuse()
+	}
+	return found
+}
+
+func (m parsed) identity() identity {
+	id := identity{kind: m.Type.Kind, name: m.GetString("metadata", "name")}
+	if group, _, found := strings.Cut(m.APIVersion, "/"); found {
+		id.group = group
+	}
+	if !id.isAdmissionKind() {
+		id.namespace = m.GetString("metadata", "namespace")
+	}
+	return id
+}
+
+func (m parsed) entry() entry {
+	name, _ := m.Find("metadata.name")
+	return entry{identity: m.identity(), offset: m.Offset, nameOffset: name.Value.Offset}
+}
+
+func (m parsed) json() []byte {
+	encoded, _ := json.Marshal(m.Content()) // yamldoc yields only what JSON can hold.
+	return encoded
+}
+
+func (f *file) findings() []Finding { return f.Findings(f.faults...) }

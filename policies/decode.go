@@ -12,12 +12,12 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
 )
 
 // decode fills object from encoded, the manifest's JSON. An unknown field is a problem, but the object
 // is still decoded; with a value of the wrong type it is not.
-func (m manifest) decode(encoded []byte, object any) (problems []problem, decoded bool) {
+func (m parsed) decode(encoded []byte, object any) (problems []problem, decoded bool) {
 	// A JSON decoder stops at the first wrong type and does not say in which item it was.
 	var v validator
 	v.shape(nil, m.Node, reflect.TypeOf(object))
@@ -86,27 +86,8 @@ func (v *validator) leaf(path *field.Path, node *yamldoc.Node, t reflect.Type, w
 }
 
 func (v *validator) wrongType(path *field.Path, node *yamldoc.Node, want string) {
-	message := fmt.Sprintf("expected %s, but found %s", want, describe(node))
+	message := fmt.Sprintf("expected %s, but found %s", want, node.Describe())
 	v.problems = append(v.problems, problem{Error: field.TypeInvalid(path, nil, message), message: message})
-}
-
-func describe(node *yamldoc.Node) string {
-	switch node.Kind {
-	case yamldoc.Mapping:
-		return "a mapping"
-	case yamldoc.Sequence:
-		return "a list"
-	}
-	switch value := node.Scalar.(type) {
-	case nil:
-		return "null"
-	case string:
-		return "a string"
-	case bool:
-		return fmt.Sprintf("the boolean %t", value)
-	default:
-		return fmt.Sprintf("the number %v", value)
-	}
 }
 
 var jsonFieldsByType sync.Map // reflect.Type → map[string]reflect.Type

@@ -53,7 +53,8 @@ func (v *validator) exception(document *exceptionDocument) *Exception {
 	names := map[string]bool{}
 	for i, name := range spec.PolicyNames {
 		path := specPath.Child("policyNames").Index(i)
-		if v.invalid(path, name, apivalidation.NameIsDNSSubdomain(name, false)...); repeats(names, name) {
+		v.invalid(path, name, apivalidation.NameIsDNSSubdomain(name, false)...)
+		if repeats(names, name) {
 			v.add(field.Duplicate(path, name))
 		}
 	}

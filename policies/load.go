@@ -3,7 +3,7 @@ package policies
 import (
 	"crypto/sha256"
 
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 // Loader loads sources. Used again, it works only on the documents whose text has changed, and returns
@@ -33,7 +33,7 @@ type Loaded struct {
 }
 
 // Err lists the findings that are errors. It is nil when there are none.
-func (l *Loaded) Err() error { return joinErrors(l.Findings) }
+func (l *Loaded) Err() error { return manifest.Errors(l.Findings) }
 
 // Load reads, defaults, validates and compiles. Whatever is wrong becomes a Finding.
 func (l *Loader) Load(sources []Source) *Loaded {
@@ -67,7 +67,7 @@ func collect(files []*file) *Loaded {
 			case e.binding != nil:
 				bindings = append(bindings, e.binding)
 			case e.content != nil:
-				loaded.Objects = append(loaded.Objects, Object{Content: e.content, Position: f.position(e.offset)})
+				loaded.Objects = append(loaded.Objects, Object{Content: e.content, Position: f.Position(e.offset)})
 			}
 		}
 		loaded.Findings = append(loaded.Findings, f.findings()...)
@@ -95,7 +95,7 @@ func (r reader) document(text string) contents {
 	return remember(r.cache, r.key(oneDocument, []byte(text)), func() contents { return readManifests(text, r.manifest) })
 }
 
-func (r reader) manifest(m manifest, into *contents) {
+func (r reader) manifest(m parsed, into *contents) {
 	if err := m.checkKind(r.inConfigMap); err != nil {
 		into.faults = append(into.faults, m.place(problem{Error: err})...)
 		return
@@ -107,25 +107,18 @@ func (r reader) manifest(m manifest, into *contents) {
 		r.policyConfigMap(m, into)
 	default:
 		into.faults = append(into.faults, m.warnOfMissingLabel()...)
-		addPlainObject(m, into)
+		e := m.entry()
+		e.content = m.Content()
+		into.entries = append(into.entries, e)
 	}
 }
 
 // admissionObject remembers by value, so that an item of a List is not checked again when its neighbour changes.
-func (r reader) admissionObject(m manifest, into *contents) {
+func (r reader) admissionObject(m parsed, into *contents) {
 	encoded := m.json()
 	result := remember(r.cache, r.key(oneObject, encoded), func() checked { return check(m, encoded, r.stored, r.old) })
 	e := m.entry()
 	e.policy, e.binding, e.exception = result.policy, result.binding, result.exception
 	into.entries = append(into.entries, e)
 	into.faults = append(into.faults, m.place(result.problems...)...)
-}
-
-func readDocuments(text string, read func(document string) contents) (all contents) {
-	documents := yamldoc.Split(text)
-	all.entries = make([]entry, 0, len(documents))
-	for _, document := range documents {
-		all.include(read(document.Text), func(offset int) int { return document.Offset + offset })
-	}
-	return all
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 func asJSON(text string) string {
@@ -116,7 +117,7 @@ status: {observedGeneration: 2, typeChecking: {}}`
 		{"UTF-16", utf16, `7:3: error: spec.typo: unknown field "typo"`},
 		{"Latin-1", binding + "# caf\xe9\n", "7:6: error: invalid UTF-8: save the file as UTF-8"},
 		{"binary", "\x7fELF\x00\x00", "1:5: error: this is binary data, not YAML or JSON: it has a NUL byte"},
-		{"huge", strings.Repeat(" ", policies.MaxSourceBytes+1), "1:1: error: the file is larger than the limit of 32 MiB"},
+		{"huge", strings.Repeat(" ", manifest.MaxSourceBytes+1), "1:1: error: the file is larger than the limit of 32 MiB"},
 	} {
 		t.Run(test.name, func(t *testing.T) { expectFindings(t, load(test.text).Findings, test.want) })
 	}
@@ -143,7 +144,7 @@ func TestObjects(t *testing.T) {
 	if got := load(text).Objects; !reflect.DeepEqual(got, want) {
 		t.Errorf("Load: got %v, want %v", got, want)
 	}
-	if got, findings := policies.ReadObjects(file(text)); len(got) != 3 || !reflect.DeepEqual(got[:2], want) || findings != nil {
+	if got, findings := manifest.ReadObjects(file(text)); len(got) != 3 || !reflect.DeepEqual(got[:2], want) || findings != nil {
 		t.Errorf("ReadObjects: got %v and %v, want %v and the binding", got, findings, want)
 	}
 }

@@ -4,7 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
 )
 
 // Subject is a policy, a binding or an exception.
@@ -24,7 +25,7 @@ type Locator struct {
 }
 
 type origin struct {
-	file *file
+	file *manifest.File
 	entryKey
 }
 
@@ -36,19 +37,19 @@ type entryKey struct {
 
 // placedManifest is a manifest with the translation of its offsets into those of an enclosing text.
 type placedManifest struct {
-	manifest
+	parsed
 	outer func(offset int) int
 }
 
 func (p *placedManifest) within(outer func(offset int) int) *placedManifest {
-	return &placedManifest{p.manifest, func(offset int) int { return outer(p.outer(offset)) }}
+	return &placedManifest{p.parsed, func(offset int) int { return outer(p.outer(offset)) }}
 }
 
 // Locator returns a new Locator of l's policies and bindings.
 func (l *Loaded) Locator() *Locator {
 	origins := map[Subject]origin{}
 	for _, shared := range l.files {
-		f := &file{name: shared.name, text: shared.text} // a file remembers its last position
+		f := &manifest.File{Name: shared.Name, Text: shared.Text} // A File is not for concurrent use.
 		for _, e := range shared.entries {
 			switch {
 			case e.policy != nil:
@@ -74,17 +75,17 @@ const WholeField = -1
 
 // Warning makes a Finding about a field, at a byte offset within the field's string.
 func (l *Locator) Warning(subject Subject, path string, offset int, message string) Finding {
-	warning := fault{severity: Warning, field: path, errorType: field.ErrorTypeInvalid, message: message}
+	warning := manifest.Fault{Severity: Warning, Field: path, Type: field.ErrorTypeInvalid, Message: message}
 	from, known := l.origins[subject.subject()]
 	if !known {
-		return warning.finding(Position{}, "")
+		return warning.At(Position{}, "")
 	}
-	warning.offset = from.offset
+	warning.Offset = from.offset
 	if path != "" {
 		m := l.manifest(from)
-		warning.offset = m.outer(offsetInField(m.Node, path, offset))
+		warning.Offset = m.outer(offsetInField(m.Node, path, offset))
 	}
-	return from.file.finding(warning)
+	return from.file.Findings(warning)[0]
 }
 
 func offsetInField(object *yamldoc.Node, path string, offset int) int {
@@ -100,8 +101,8 @@ func offsetInField(object *yamldoc.Node, path string, offset int) int {
 }
 
 func (l *Locator) manifest(from origin) placedManifest {
-	if _, parsed := l.manifests[from]; !parsed {
-		for _, e := range readPlaced(from.file.text).entries {
+	if _, known := l.manifests[from]; !known {
+		for _, e := range readPlaced(from.file.Text).entries {
 			l.manifests[origin{from.file, entryKey{e.identity, e.offset}}] = *e.placed
 		}
 	}
@@ -109,7 +110,7 @@ func (l *Locator) manifest(from origin) placedManifest {
 }
 
 func readPlaced(text string) contents {
-	return readText(text, func(m manifest, into *contents) {
+	return readText(text, func(m parsed, into *contents) {
 		if m.isPolicyConfigMap() {
 			var cm corev1.ConfigMap
 			m.decode(m.json(), &cm)

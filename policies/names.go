@@ -5,6 +5,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 // refuseRepeatedNames keeps the first object of each name and makes errors of the others.
@@ -33,24 +36,24 @@ func refuseRepeatedNames(files []*file) {
 				f.entries = append(f.entries, e)
 				continue
 			}
-			message := fmt.Sprintf("%s %q is already defined at %s", e.kind, e.name, earlier.file.position(earlier.offset))
-			f.faults = append(f.faults, fault{e.nameOffset, Error, "metadata.name", field.ErrorTypeDuplicate, message})
+			message := fmt.Sprintf("%s %q is already defined at %s", e.kind, e.name, earlier.file.Position(earlier.offset))
+			f.faults = append(f.faults, manifest.Fault{Offset: e.nameOffset, Severity: Error, Field: "metadata.name", Type: field.ErrorTypeDuplicate, Message: message})
 		}
 	}
 }
 
 // readableKinds are the kinds whose objects can change a policy's answer.
 func readableKinds(files []*file) map[schema.GroupKind]bool {
-	kinds := map[schema.GroupKind]bool{
-		{Kind: "Namespace"}: true,
-		{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: true,
+	readable := map[schema.GroupKind]bool{
+		{Kind: "Namespace"}:   true,
+		kinds.CRD.GroupKind(): true,
 	}
 	for _, f := range files {
 		for _, e := range f.entries {
 			if e.policy != nil && e.policy.ParamKind != nil {
-				kinds[schema.FromAPIVersionAndKind(e.policy.ParamKind.APIVersion, e.policy.ParamKind.Kind).GroupKind()] = true
+				readable[schema.FromAPIVersionAndKind(e.policy.ParamKind.APIVersion, e.policy.ParamKind.Kind).GroupKind()] = true
 			}
 		}
 	}
-	return kinds
+	return readable
 }

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 // Old is the objects that a cluster already stores. It is immutable.
@@ -19,21 +21,21 @@ func ReadOld(sources []Source) (*Old, error) {
 	for _, source := range sources {
 		findings = append(findings, readFile(source, old.read).findings()...)
 	}
-	if err := joinErrors(slices.DeleteFunc(findings, func(f Finding) bool { return f.Field != "" })); err != nil {
+	if err := manifest.Errors(slices.DeleteFunc(findings, func(f Finding) bool { return f.Field != "" })); err != nil {
 		return nil, err
 	}
 	return old, nil
 }
 
 func (o *Old) read(text string) contents {
-	return readText(text, func(m manifest, into *contents) {
+	return readText(text, func(m parsed, into *contents) {
 		if m.isPolicyConfigMap() {
 			var cm corev1.ConfigMap
 			m.decode(m.json(), &cm)
 			m.readKeys(&cm, o.read, into)
 		} else if m.identity().isAdmissionKind() {
 			// celgate's own kinds get no leniency, and are no runtime.Object.
-			object, lenient := admissionKinds[m.kind].empty().(runtime.Object)
+			object, lenient := admissionKinds[m.Type.Kind].empty().(runtime.Object)
 			if !lenient {
 				return
 			}

@@ -1,11 +1,8 @@
-// Package policies turns YAML into defaulted, validated and compiled policies that keep their source positions.
 package policies
 
 import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/celgate/celgate/cel"
 )
@@ -18,11 +15,6 @@ const (
 	Mutating   Phase = "Mutating"
 	Generating Phase = "Generating"
 )
-
-// Sees reports whether the phase runs for an operation. Nothing mutates a deletion, and a generator sees each stored object as new.
-func (p Phase) Sees(operation admission.Operation) bool {
-	return p == Validating || (p == Mutating && operation != admission.Delete) || operation == admission.Create
-}
 
 // Policy is a ValidatingAdmissionPolicy, a MutatingAdmissionPolicy or a GeneratingPolicy. It is immutable.
 type Policy struct {

@@ -8,7 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/celgate/celgate/cel"
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
 )
 
 // problem is kube-apiserver's error, with what helps to show it in a file.
@@ -28,18 +29,18 @@ type problem struct {
 const maxProblems = 1000
 
 // place finds where in the manifest's document each problem is.
-func (m manifest) place(problems ...problem) (faults []fault) {
+func (m parsed) place(problems ...problem) (faults []manifest.Fault) {
 	if len(problems) > maxProblems {
 		message := fmt.Sprintf("this object has %d errors; only the first %d are shown", len(problems), maxProblems)
-		faults, problems = append(faults, fault{m.Offset, Error, "kind", field.ErrorTypeTooMany, message}), problems[:maxProblems]
+		faults, problems = append(faults, manifest.Fault{Offset: m.Offset, Severity: Error, Field: "kind", Type: field.ErrorTypeTooMany, Message: message}), problems[:maxProblems]
 	}
 	for _, p := range problems {
-		f := fault{severity: Error, field: p.Field, errorType: p.Type, message: p.message}
-		if f.message == "" {
-			f.message = p.ErrorBody()
+		f := manifest.Fault{Severity: Error, Field: p.Field, Type: p.Type, Message: p.message}
+		if f.Message == "" {
+			f.Message = p.ErrorBody()
 		}
 		if p.warning {
-			f.severity = Warning
+			f.Severity = Warning
 		}
 		path := p.Field
 		if p.at != nil {
@@ -50,9 +51,9 @@ func (m manifest) place(problems ...problem) (faults []fault) {
 			faults = append(faults, placeIssues(f, p.issues, found.Value)...)
 			continue
 		}
-		f.offset = found.Offset
+		f.Offset = found.Offset
 		if whole && !p.atKey {
-			f.offset = offsetOfValue(found, p.BadValue)
+			f.Offset = offsetOfValue(found, p.BadValue)
 		}
 		faults = append(faults, f)
 	}
@@ -78,12 +79,12 @@ func offsetOfValue(found yamldoc.Field, bad any) int {
 	return found.Offset
 }
 
-func placeIssues(f fault, issues []cel.Issue, expression *yamldoc.Node) (faults []fault) {
+func placeIssues(f manifest.Fault, issues []cel.Issue, expression *yamldoc.Node) (faults []manifest.Fault) {
 	source, _ := expression.Scalar.(string)
 	offsets := expression.Offsets()
 	for _, issue := range issues {
-		f.offset = offsets[offsetOfIssue(source, issue)]
-		f.message = "compilation failed: " + strings.TrimSuffix(issue.Message, " (in container '')")
+		f.Offset = offsets[offsetOfIssue(source, issue)]
+		f.Message = "compilation failed: " + strings.TrimSuffix(issue.Message, " (in container '')")
 		faults = append(faults, f)
 	}
 	return faults
@@ -95,7 +96,8 @@ func offsetOfIssue(source string, issue cel.Issue) int {
 		if cmp.Or(line-issue.Line, column-issue.Column) >= 0 {
 			return offset
 		}
-		if column++; r == '\n' {
+		column++
+		if r == '\n' {
 			line, column = line+1, 1
 		}
 	}

@@ -56,23 +56,23 @@ func (id identity) isAdmissionKind() bool {
 }
 
 // checkKind refuses what is nearly a policy: taken for a param, it would silently enforce nothing.
-func (m manifest) checkKind(inConfigMap bool) *field.Error {
-	kind, known := admissionKinds[m.kind]
-	group, _, _ := strings.Cut(m.apiVersion, "/")
-	meant := Closest(m.kind, admissionKindNames)
+func (m parsed) checkKind(inConfigMap bool) *field.Error {
+	kind, known := admissionKinds[m.Type.Kind]
+	group, _, _ := strings.Cut(m.APIVersion, "/")
+	meant := Closest(m.Type.Kind, admissionKindNames)
 	// Other projects have kinds named like celgate's own.
-	if admissionKinds[meant].group == ownGroup && Closest(group, []string{ownGroup, "celgate", admissionGroup}) == "" && strings.Contains(m.apiVersion, "/") {
+	if admissionKinds[meant].group == ownGroup && Closest(group, []string{ownGroup, "celgate", admissionGroup}) == "" && strings.Contains(m.APIVersion, "/") {
 		kind, known, meant = admissionKind{}, false, ""
 	}
 	switch {
-	case known && !slices.Contains(kind.apiVersions(), m.apiVersion):
-		return field.NotSupported(field.NewPath("apiVersion"), m.apiVersion, kind.apiVersions())
+	case known && !slices.Contains(kind.apiVersions(), m.APIVersion):
+		return field.NotSupported(field.NewPath("apiVersion"), m.APIVersion, kind.apiVersions())
 	case !known && meant != "":
-		return field.NotSupported(field.NewPath("kind"), m.kind, []string{meant})
+		return field.NotSupported(field.NewPath("kind"), m.Type.Kind, []string{meant})
 	case !known && Closest(group, []string{admissionGroup, "admissionregistration"}) != "":
-		return field.NotSupported(field.NewPath("kind"), m.kind, admissionKindNames)
+		return field.NotSupported(field.NewPath("kind"), m.Type.Kind, admissionKindNames)
 	case inConfigMap && !kind.isPolicy:
-		return field.Invalid(field.NewPath("kind"), m.kind, "a policy ConfigMap may hold only policies, bindings and exceptions")
+		return field.Invalid(field.NewPath("kind"), m.Type.Kind, "a policy ConfigMap may hold only policies, bindings and exceptions")
 	}
 	return nil
 }

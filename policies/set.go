@@ -103,3 +103,8 @@ func (s Set) Only(keep func(*Joined) bool) Set {
 func (s Set) Bound(phase Phase) []*Joined {
 	return s.Only(func(p *Joined) bool { return p.Phase == phase && p.Bindings != nil }).Policies
 }
+
+// HasBound reports whether any policy has a binding. If none has, the set does nothing.
+func (s Set) HasBound() bool {
+	return slices.ContainsFunc(s.Policies, func(p *Joined) bool { return p.Bindings != nil })
+}

@@ -21,8 +21,8 @@ type checked struct {
 }
 
 // check decodes, defaults, validates and compiles a manifest of an admission kind. encoded is its JSON.
-func check(m manifest, encoded []byte, stored bool, old *Old) checked {
-	object := admissionKinds[m.kind].empty()
+func check(m parsed, encoded []byte, stored bool, old *Old) checked {
+	object := admissionKinds[m.Type.Kind].empty()
 	problems, decoded := m.decode(encoded, object)
 	if !decoded {
 		return checked{problems: problems}

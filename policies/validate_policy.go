@@ -36,7 +36,8 @@ func (v *validator) policy(phase Phase, meta metav1.ObjectMeta, spec commonSpec,
 
 	v.metadata(meta)
 	v.failurePolicy(specPath, spec.failurePolicy)
-	if v.hasParams = spec.paramKind != nil; v.hasParams {
+	v.hasParams = spec.paramKind != nil
+	if v.hasParams {
 		v.paramAPIVersion(specPath.Child("paramKind", "apiVersion"), spec.paramKind.APIVersion)
 		v.paramKind(specPath.Child("paramKind", "kind"), spec.paramKind.Kind)
 	}

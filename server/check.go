@@ -65,7 +65,7 @@ func (c *configMapCheck) judge(ctx context.Context, cm, old *corev1.ConfigMap) (
 	if refusal != nil {
 		return invalid("the policies cannot be registered, since the cluster refuses a webhook configuration for them: %v", refusal), nil
 	}
-	for _, finding := range append(loaded.Findings, lint.CheckPart(loaded, nil)...) {
+	for _, finding := range append(loaded.Findings, lint.CheckPart(loaded)...) {
 		// kube-apiserver drops a warning that has a line break.
 		warnings = append(warnings, strings.Join(strings.Fields(finding.String()), " "))
 	}

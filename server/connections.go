@@ -95,7 +95,8 @@ func (c *connection) Read(into []byte) (int, error) {
 	// A second read before the request is served means that the first did not bring all of its headers.
 	if l := c.listener; c.headerReads.Load() >= 0 && c.headerReads.Add(1) == 2 {
 		l.mutex.Lock()
-		if l.unfinished = append(l.unfinished, c); len(l.unfinished) > maxUnfinished {
+		l.unfinished = append(l.unfinished, c)
+		if len(l.unfinished) > maxUnfinished {
 			l.evict(l.unfinished[0])
 		}
 		l.mutex.Unlock()

@@ -67,10 +67,10 @@ func TestCountsAndLogsEachPolicy(t *testing.T) {
 
 func TestCountsAndLogsEachException(t *testing.T) {
 	f := unsynced()
-	decision := &engine.Decision{Allowed: true, Excused: []engine.Excuse{{Exception: "legacy", Policy: "pinned", Binding: "everywhere"}}}
+	decision := &engine.Decision{Allowed: true, Exceptions: []engine.ExceptionUse{{Exception: "legacy", Policy: "pinned", Binding: "everywhere"}}}
 	f.metrics.policies.count("validate", decision)
 	call{log: f.log, request: &engine.Request{}, outcome: resultAllowed}.logDecision(decision)
-	if got := testutil.ToFloat64(f.metrics.policies.excuses.get(excuseLabels{"legacy", "pinned"})); got != 1 {
+	if got := testutil.ToFloat64(f.metrics.policies.exceptions.get(exceptionLabels{"legacy", "pinned"})); got != 1 {
 		t.Errorf("counted %v uses, want 1", got)
 	}
 	if f.logs.FilterMessage("exception used").FilterField(zap.String("exception", "legacy")).Len() != 1 {
@@ -81,7 +81,7 @@ func TestCountsAndLogsEachException(t *testing.T) {
 func TestPolicyLabelsAreBounded(t *testing.T) {
 	m := unsynced().metrics.policies
 	for i := range maxPolicySeries + 50 {
-		m.count("validate", &engine.Decision{Failures: []engine.Failure{{Policy: fmt.Sprint("p", i), Deny: true}}})
+		m.count("validate", &engine.Decision{Failures: []engine.Failure{{Policy: fmt.Sprint("p", i), Effect: engine.Denied}}})
 	}
 	series, rest := len(m.results.current()), testutil.ToFloat64(m.results.get(policyLabels{"validate", otherLabel, "denied"}))
 	if series != maxPolicySeries+1 || rest != 50 {

@@ -3,11 +3,13 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
-	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
 	"github.com/celgate/celgate/server/internal/certificate"
 	"github.com/celgate/celgate/server/internal/filewatch"
 	"github.com/celgate/celgate/server/internal/replica"
@@ -44,11 +46,15 @@ func (p *process) followFiles(ctx context.Context) error {
 	}
 	go func() {
 		defer watcher.Close()
+		var logged string
 		watcher.Run(ctx, func(watchErr error) {
+			err := errors.Join(watchErr, f.reload())
+			p.health.Set(replica.PoliciesNotLive, err)
 			// The same fault is logged once, or a log file beside the policies would trigger reloads for ever.
-			if err := errors.Join(watchErr, f.reload()); p.health.Set(replica.PoliciesNotLive, err) {
+			if err != nil && err.Error() != logged {
 				p.live.Failed(err)
 			}
+			logged = fmt.Sprint(err)
 		})
 	}()
 	return nil
@@ -63,7 +69,7 @@ type files struct {
 var errGeneratorsNotRun = errors.New("GeneratingPolicies are not run, since --policies uses no cluster")
 
 func (f *files) reload() error {
-	sources, err := policies.ReadPaths(f.Policies, nil)
+	sources, err := manifest.ReadPaths(f.Policies, nil)
 	if err != nil {
 		return err
 	}
@@ -78,19 +84,16 @@ func (f *files) reload() error {
 	if len(loaded.Policies) == 0 && len(sources)+len(f.inEffect) > 0 {
 		return errors.New("the files hold no policy")
 	}
-	world, err := engine.Files(loaded.Objects)
+	world, err := simulate.Files(loaded.Objects)
 	if err != nil {
 		return err
 	}
-	world.Settings = f.Settings
-	f.live.Swap(loaded.Set, world)
+	f.live.Swap(loaded.Set, world, f.Settings)
 	f.inEffect = sources
 	var notRun error
 	if len(loaded.Bound(policies.Generating)) > 0 {
 		notRun = errGeneratorsNotRun
 	}
-	if f.health.Set(replica.GeneratorsFailing, notRun) {
-		f.log.Warn(notRun.Error())
-	}
+	f.health.Set(replica.GeneratorsFailing, notRun)
 	return nil
 }

@@ -39,7 +39,8 @@ type handler struct {
 	endpoints map[string]endpoint
 	metrics   *requestMetrics
 	load      load
-	leaving   atomic.Bool // the server is about to shut down
+	// leaving is set while callers should move to other replicas.
+	leaving atomic.Bool
 }
 
 // endpoint has either decide or check.
@@ -114,7 +115,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case err != nil:
 		// An HTTP error, unlike a denial, leaves the outcome to the entry's failurePolicy.
-		message := safeError(request, err) // kube-apiserver logs the answer too
+		message := shorten(err.Error())
 		http.Error(w, message, http.StatusInternalServerError)
 		record.write(zap.ErrorLevel, "admission failed", zap.String("message", message))
 		h.metrics.observe(to.phase, request, resultError, time.Since(start))

@@ -21,7 +21,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 const (
@@ -48,11 +50,11 @@ func examples(t *testing.T) loaded { return loadPaths(t, nil, "../examples/polic
 
 func loadPaths(t *testing.T, stdin io.Reader, paths ...string) loaded {
 	t.Helper()
-	sources, err := policies.ReadPaths(paths, stdin)
+	sources, err := manifest.ReadPaths(paths, stdin)
 	must(t, err)
 	files := new(policies.Loader).Load(sources)
 	must(t, files.Err())
-	world, err := engine.Files(files.Objects)
+	world, err := simulate.Files(files.Objects)
 	must(t, err)
 	return loaded{files.Set, world}
 }
@@ -74,7 +76,7 @@ func synced(t *testing.T) fixture {
 }
 
 func (f fixture) swap(l loaded) {
-	f.live.Swap(l.set, l.world)
+	f.live.Swap(l.set, l.world, engine.Settings{})
 	f.logs.TakeAll()
 }
 

@@ -42,13 +42,20 @@ func (p *process) serve(ctx context.Context, handler *handler, admissionListener
 	}()
 	go func() { failed <- ops.Serve(limit(opsListener, maxOpsConnections, p.log)) }()
 	p.log.Info("listening", zap.Stringer("admission", admissionListener.Addr()), zap.Stringer("ops", opsListener.Addr()))
-	for ticks := time.Tick(time.Second); ctx.Err() == nil; {
+	ticks, secondsCutOff := time.Tick(time.Second), 0
+	for ctx.Err() == nil {
 		select {
 		case err := <-failed:
 			return err
 		case <-ticks:
-			// Failing readiness stops only new connections. kube-apiserver would go on using those that it has.
-			admission.SetKeepAlivesEnabled(!p.isCutOff())
+			secondsCutOff++
+			if !p.isCutOff() {
+				secondsCutOff = 0
+			}
+			// Failing readiness stops only new connections. Those in use end with their next answer.
+			// Those that then still stand idle are closed, since they would bring a request at some later time.
+			handler.leaving.Store(secondsCutOff > 0)
+			admission.SetKeepAlivesEnabled(secondsCutOff < 3)
 		case <-ctx.Done():
 		}
 	}

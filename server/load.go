@@ -48,7 +48,8 @@ func (l *load) receive(r *http.Request, buffer *bytes.Buffer) (size int, err err
 		return 0, errTooLarge
 	}
 	err = l.read(r.Body, buffer)
-	if size = buffer.Len(); err == nil {
+	size = buffer.Len()
+	if err == nil {
 		parsed := values.Footprint(buffer.Bytes()) / footprintShare
 		size += parsed
 		if err = l.take(parsed, size); size > maxBytesInFlight-reservedBytes {

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"strings"
 
 	"go.uber.org/zap"
@@ -31,26 +29,14 @@ func resultOf(decision *engine.Decision) result {
 	return resultAllowed
 }
 
-// withheld stands for a message that may quote a Secret.
-const withheld = "(withheld: it may quote a Secret)"
-
 // maxLoggedMessage is more than a messageExpression may give. An error may quote far more.
 const maxLoggedMessage = 6 << 10
 
-func safeMessage(message string, sensitive bool) string {
-	if sensitive {
-		return withheld
-	}
+func shorten(message string) string {
 	if len(message) > maxLoggedMessage {
 		return strings.ToValidUTF8(message[:maxLoggedMessage], "") + "..."
 	}
 	return message
-}
-
-// safeError words why a request has no answer. A panic's text, for one, may quote the object.
-func safeError(request *engine.Request, err error) string {
-	ended := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
-	return safeMessage(err.Error(), request.Resource.Resource == "secrets" && !ended)
 }
 
 // call is what every line about one request has in common. Objects and patch values are never logged.
@@ -69,7 +55,7 @@ func (c call) logDecision(decision *engine.Decision) {
 	case c.outcome == resultAllowed:
 		c.write(zap.DebugLevel, "admitted")
 	case c.outcome == resultDenied: // by an error that no failurePolicy excuses
-		c.write(zap.WarnLevel, "request refused", zap.String("message", safeMessage(decision.Message(), decision.Sensitive)))
+		c.write(zap.WarnLevel, "request refused", zap.String("message", shorten(decision.Message())))
 	}
 	listed := min(len(decision.Failures), engine.MaxListed)
 	for i := range listed {
@@ -77,13 +63,13 @@ func (c call) logDecision(decision *engine.Decision) {
 		if failure.Errored {
 			level, text = zap.WarnLevel, "policy could not be evaluated"
 		}
-		c.write(level, text, zap.Inline((*failureFields)(failure)))
+		c.write(level, text, zap.Inline(failureFields{failure}))
 	}
 	if more := len(decision.Failures) - listed; more > 0 {
 		c.write(zap.InfoLevel, "more policies failed", zap.Int("more", more))
 	}
-	for _, excuse := range decision.Excused {
-		c.write(zap.InfoLevel, "exception used", zap.String("exception", excuse.Exception), zap.String("policy", excuse.Policy), zap.String("binding", excuse.Binding))
+	for _, use := range decision.Exceptions {
+		c.write(zap.InfoLevel, "exception used", zap.String("exception", use.Exception), zap.String("policy", use.Policy), zap.String("binding", use.Binding))
 	}
 	for _, change := range decision.Changes {
 		text := "policy patched"
@@ -127,25 +113,25 @@ func (c call) MarshalLogObject(to zapcore.ObjectEncoder) error {
 	return nil
 }
 
-type failureFields engine.Failure
+type failureFields struct{ *engine.Failure }
 
-func (f *failureFields) MarshalLogObject(to zapcore.ObjectEncoder) error {
+func (f failureFields) MarshalLogObject(to zapcore.ObjectEncoder) error {
 	to.AddString("policy", f.Policy)
 	to.AddString("binding", f.Binding)
-	to.AddString("message", safeMessage(f.Message, f.Sensitive))
-	to.AddString("effect", effectOf((*engine.Failure)(f)))
+	to.AddString("message", shorten(f.Message()))
+	to.AddString("effect", f.Effect.String())
 	return to.AddArray("actions", f)
 }
 
 // MarshalLogArray writes the actions that were taken.
-func (f *failureFields) MarshalLogArray(to zapcore.ArrayEncoder) error {
-	if f.Deny {
+func (f failureFields) MarshalLogArray(to zapcore.ArrayEncoder) error {
+	if f.Effect == engine.Denied {
 		to.AppendString("Deny")
 	}
-	if f.Warn {
+	if f.Warns() {
 		to.AppendString("Warn")
 	}
-	if f.Audit {
+	if f.Audits() {
 		to.AppendString("Audit")
 	}
 	return nil

@@ -13,7 +13,7 @@ const maxPolicySeries = 2000
 // policyMetrics count what each policy did. A pass is not counted, so an ordinary request costs nothing here.
 type policyMetrics struct {
 	results, errors *policyCounter
-	excuses         *seriesCache[excuseLabels, prometheus.Counter]
+	exceptions      *seriesCache[exceptionLabels, prometheus.Counter]
 }
 
 type policyCounter = seriesCache[policyLabels, prometheus.Counter]
@@ -25,9 +25,9 @@ func (l policyLabels) other() policyLabels {
 	return l
 }
 
-type excuseLabels struct{ exception, policy string }
+type exceptionLabels struct{ exception, policy string }
 
-func (excuseLabels) other() excuseLabels { return excuseLabels{otherLabel, otherLabel} }
+func (exceptionLabels) other() exceptionLabels { return exceptionLabels{otherLabel, otherLabel} }
 
 func newPolicyMetrics(factory promauto.Factory) *policyMetrics {
 	counter := func(name, help string) *policyCounter {
@@ -36,16 +36,16 @@ func newPolicyMetrics(factory promauto.Factory) *policyMetrics {
 			return vector.WithLabelValues(l.phase, l.policy, l.result)
 		}}
 	}
-	excuses := factory.NewCounterVec(prometheus.CounterOpts{
+	exceptions := factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "celgate_exception_uses_total",
 		Help: "Times that an exception excused a request from a binding.",
 	}, []string{"exception", "policy"})
 	return &policyMetrics{
 		results: counter("celgate_policy_results_total", "Validations that were false and mutations that changed an object, by what came of them."),
 		errors:  counter("celgate_policy_errors_total", "Times that a policy could not be evaluated, by what came of it."),
-		excuses: &seriesCache[excuseLabels, prometheus.Counter]{
-			limit: maxPolicySeries, other: excuseLabels.other,
-			create: func(l excuseLabels) prometheus.Counter { return excuses.WithLabelValues(l.exception, l.policy) },
+		exceptions: &seriesCache[exceptionLabels, prometheus.Counter]{
+			limit: maxPolicySeries, other: exceptionLabels.other,
+			create: func(l exceptionLabels) prometheus.Counter { return exceptions.WithLabelValues(l.exception, l.policy) },
 		},
 	}
 }
@@ -56,10 +56,10 @@ func (m *policyMetrics) count(phase string, decision *engine.Decision) {
 		if failure.Errored {
 			counter = m.errors
 		}
-		counter.get(policyLabels{phase, failure.Policy, effectOf(failure)}).Inc()
+		counter.get(policyLabels{phase, failure.Policy, failure.Effect.String()}).Inc()
 	}
-	for _, excuse := range decision.Excused {
-		m.excuses.get(excuseLabels{excuse.Exception, excuse.Policy}).Inc()
+	for _, use := range decision.Exceptions {
+		m.exceptions.get(exceptionLabels{use.Exception, use.Policy}).Inc()
 	}
 	for _, change := range decision.Changes {
 		if change.Observed {
@@ -68,21 +68,4 @@ func (m *policyMetrics) count(phase string, decision *engine.Decision) {
 			m.results.get(policyLabels{phase, change.Policy, "patched"}).Inc()
 		}
 	}
-}
-
-// effectOf names the strongest thing that came of a failure.
-func effectOf(failure *engine.Failure) string {
-	switch {
-	case failure.Deny:
-		return "denied"
-	case failure.Observed:
-		return "would_deny"
-	case failure.Existing:
-		return "existing"
-	case failure.Warn:
-		return "warned"
-	case failure.Audit:
-		return "audited"
-	}
-	return "ignored"
 }

@@ -34,7 +34,7 @@ func newProcess(config Config, log *zap.Logger) *process {
 	config.Certificate.CA = cmp.Or(config.Certificate.CA, config.Certificate.Chain)
 	config.Registration.Owner = cmp.Or(config.Registration.Owner, config.Registration.Name)
 	registry := prometheus.NewRegistry()
-	return &process{Config: config, log: log, registry: registry, live: replica.NewLive(registry, log), health: replica.NewHealth(registry)}
+	return &process{Config: config, log: log, registry: registry, live: replica.NewLive(registry, log), health: replica.NewHealth(registry, log)}
 }
 
 // Run serves until the context ends. Then it fails readiness, serves on for ShutdownDelay, and lets the requests under way finish.
@@ -61,7 +61,8 @@ func Run(ctx context.Context, config Config) error {
 	// The watches outlive the signal, as requests that are draining still read them.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
-		if stopWatching(); p.replica != nil {
+		stopWatching()
+		if p.replica != nil {
 			p.replica.Wait()
 		}
 	}()

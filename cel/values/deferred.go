@@ -67,7 +67,8 @@ func (d *Document) parseDeferred(placeholder string) ref.Val {
 	if i > 0 {
 		start = lists.ends[i-1]
 	}
-	if lists.used++; len(lists.parsers) < lists.used {
+	lists.used++
+	if len(lists.parsers) < lists.used {
 		lists.parsers = append(lists.parsers, new(fastjson.Parser))
 	}
 	list, err := lists.parsers[lists.used-1].ParseBytes(lists.texts[start:lists.ends[i]])

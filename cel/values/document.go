@@ -1,5 +1,6 @@
 // Package values shows JSON to CEL. Its maps and lists answer as cel-go's own do for an unstructured object,
 // but they convert a field only when it is first read, keep the result, and iterate in a fixed order.
+// It is not a stable API.
 package values
 
 import (
@@ -41,25 +42,25 @@ func (d *Document) Reset() {
 
 // Parse copies text and returns its root. Lists named managedFields are parsed only when Value reaches them,
 // so a caller that walks the result by itself must use ParseWhole.
-func (d *Document) Parse(text []byte) (*fastjson.Value, error) {
+func (d *Document) Parse(text []byte) (*Node, error) {
 	return d.ParseWhole(d.deferred.cut(text))
 }
 
 // ParseWhole is Parse with nothing put off.
-func (d *Document) ParseWhole(text []byte) (*fastjson.Value, error) {
+func (d *Document) ParseWhole(text []byte) (*Node, error) {
 	root, err := d.parser.ParseBytes(text)
 	if err != nil {
 		return nil, ErrSyntax
 	}
-	return root, nil
+	return (*Node)(root), nil
 }
 
-// Value wraps parsed JSON (a *fastjson.Value) or unstructured content, which must not change afterwards.
+// Value wraps parsed JSON (a *Node) or unstructured content, which must not change afterwards.
 // A CEL value stays as it is.
 func (d *Document) Value(source any) ref.Val {
 	switch source := source.(type) {
-	case *fastjson.Value:
-		return d.parsed(source)
+	case *Node:
+		return d.parsed(source.raw())
 	case map[string]any:
 		m := d.Record(source)
 		m.native = source
@@ -96,7 +97,7 @@ func (d *Document) parsed(v *fastjson.Value) ref.Val {
 		m := d.newMap(object.Len())
 		object.Visit(func(key []byte, v *fastjson.Value) {
 			// The key stays in the parser's buffer. Map copies it before handing it out.
-			m.entries = append(m.entries, entry{key: unsafe.String(unsafe.SliceData(key), len(key)), source: v})
+			m.entries = append(m.entries, entry{key: unsafe.String(unsafe.SliceData(key), len(key)), source: (*Node)(v)})
 		})
 		return m
 	case fastjson.TypeArray:

@@ -64,7 +64,8 @@ func (m *Map) Text(key string) (string, bool) {
 
 func (m *Map) indexed() bool {
 	if m.index == nil {
-		if m.scans++; m.scans <= scansBeforeIndex {
+		m.scans++
+		if m.scans <= scansBeforeIndex {
 			return false
 		}
 		m.buildIndex()

@@ -26,7 +26,8 @@ type sizer struct{ total, limit uint64 }
 // add takes how many times Kubernetes' conversion visits v. That triples with each Object initializer around it,
 // so a value counts for more where they are nested deeply.
 func (s *sizer) add(v ref.Val, visits uint64) {
-	if s.total += BytesPerValue * max(visits/16, 1); s.total > s.limit {
+	s.total += BytesPerValue * max(visits/16, 1)
+	if s.total > s.limit {
 		return
 	}
 	switch v := v.(type) {

@@ -24,6 +24,8 @@ import (
 	storagemigrationv1 "k8s.io/api/storagemigration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // What a server would draw at random is fixed, so that every run gives the same answer.
@@ -35,10 +37,10 @@ const (
 // Identified gives a new object a uid, a time of creation, and a name if it has only a generateName.
 func Identified(o map[string]any, created time.Time) map[string]any {
 	const longestPrefix = 63 - len(GeneratedSuffix)
-	if prefix := text(o, "metadata.generateName"); prefix != "" {
-		o = fill(o, "metadata.name", prefix[:min(len(prefix), longestPrefix)]+GeneratedSuffix)
+	if prefix := object.Text(o, "metadata.generateName"); prefix != "" {
+		o = object.Fill(o, "metadata.name", prefix[:min(len(prefix), longestPrefix)]+GeneratedSuffix)
 	}
-	return setKeys(o, "metadata", object{"uid": MadeUpUID, "creationTimestamp": created.UTC().Format(time.RFC3339)})
+	return object.SetKeys(o, "metadata", object.Map{"uid": MadeUpUID, "creationTimestamp": created.UTC().Format(time.RFC3339)})
 }
 
 // creations holds what each kind's registry does to a new object.
@@ -97,71 +99,71 @@ var creations = sync.OnceValue(func() map[reflect.Type][]rule {
 	}
 })
 
-func createBuiltin(goType reflect.Type, o object) object {
+func createBuiltin(goType reflect.Type, o object.Map) object.Map {
 	for _, apply := range creations()[goType] {
 		o = apply(o)
 	}
 	return o
 }
 
-func firstGeneration(o object) object {
-	return set(o, "metadata.generation", int64(1))
+func firstGeneration(o object.Map) object.Map {
+	return object.Set(o, "metadata.generation", int64(1))
 }
 
 // resetStatus encodes an empty status. It is not defaulted again, and may show zeros.
-func resetStatus[Status any](o object) object {
+func resetStatus[Status any](o object.Map) object.Map {
 	status, _ := roundTrip(reflect.TypeFor[Status](), nil)
-	return set(o, "status", status)
+	return object.Set(o, "status", status)
 }
 
-func emptyStatus(o object) object {
-	return set(o, "status", object{})
+func emptyStatus(o object.Map) object.Map {
+	return object.Set(o, "status", object.Map{})
 }
 
-func pending(o object) object {
-	return set(o, "status.phase", "Pending")
+func pending(o object.Map) object.Map {
+	return object.Set(o, "status.phase", "Pending")
 }
 
-func activeNamespace(namespace object) object {
-	if finalizers := list(namespace, "spec.finalizers"); !slices.Contains(finalizers, "kubernetes") {
-		namespace = set(namespace, "spec.finalizers", slices.Concat(finalizers, []any{"kubernetes"}))
+func activeNamespace(namespace object.Map) object.Map {
+	if finalizers := object.List(namespace, "spec.finalizers"); !slices.Contains(finalizers, "kubernetes") {
+		namespace = object.Set(namespace, "spec.finalizers", slices.Concat(finalizers, []any{"kubernetes"}))
 	}
-	return set(namespace, "status", object{"phase": "Active"})
+	return object.Set(namespace, "status", object.Map{"phase": "Active"})
 }
 
 // claimDataSources makes dataSource and dataSourceRef agree. The older field alone may name only a claim or a snapshot.
-func claimDataSources(claim object) object {
-	if reference := child(claim, "spec.dataSourceRef"); reference != nil {
-		if text(reference, "namespace") != "" {
+func claimDataSources(claim object.Map) object.Map {
+	if reference := object.Child(claim, "spec.dataSourceRef"); reference != nil {
+		if object.Text(reference, "namespace") != "" {
 			return claim
 		}
-		return fill(claim, "spec.dataSource", remove(reference, "namespace"))
+		return object.Fill(claim, "spec.dataSource", object.Remove(reference, "namespace"))
 	}
-	switch source := child(claim, "spec.dataSource"); text(source, "apiGroup") + "/" + text(source, "kind") {
+	switch source := object.Child(claim, "spec.dataSource"); object.Text(source, "apiGroup") + "/" + object.Text(source, "kind") {
 	case "/PersistentVolumeClaim", "snapshot.storage.k8s.io/VolumeSnapshot":
-		return set(claim, "spec.dataSourceRef", source)
+		return object.Set(claim, "spec.dataSourceRef", source)
 	}
-	return remove(claim, "spec.dataSource")
+	return object.Remove(claim, "spec.dataSource")
 }
 
-func secretNamesOnly(account object) object {
-	return editEach(account, "secrets", func(secret object) object { return fill(object{}, "name", secret["name"]) })
+func secretNamesOnly(account object.Map) object.Map {
+	return object.EditEach(account, "secrets", func(secret object.Map) object.Map { return object.Fill(object.Map{}, "name", secret["name"]) })
 }
 
-func jobSelector(job object) object {
-	if get(job, "spec.manualSelector") == true {
+func jobSelector(job object.Map) object.Map {
+	if object.Get(job, "spec.manualSelector") == true {
 		return job
 	}
-	name, uid := text(job, "metadata.name"), text(job, "metadata.uid")
-	labels := object{"job-name": name, batchv1.JobNameLabel: name, "controller-uid": uid, batchv1.ControllerUidLabel: uid}
+	name, uid := object.Text(job, "metadata.name"), object.Text(job, "metadata.uid")
+	labels := object.Map{"job-name": name, batchv1.JobNameLabel: name, "controller-uid": uid, batchv1.ControllerUidLabel: uid}
 	// A Job that took its labels from its template shares one map with it, in kube-apiserver too.
-	if has(job, "metadata.labels") && Same(get(job, "metadata.labels"), get(job, "spec.template.metadata.labels")) {
-		job = fillKeys(job, "metadata.labels", labels)
+	if object.Has(job, "metadata.labels") && object.Same(object.Get(job, "metadata.labels"), object.Get(job, "spec.template.metadata.labels")) {
+		job = object.FillKeys(job, "metadata.labels", labels)
 	}
-	job = fillKeys(job, "spec.template.metadata.labels", labels)
-	return fillKeys(job, "spec.selector.matchLabels", object{batchv1.ControllerUidLabel: uid})
+	job = object.FillKeys(job, "spec.template.metadata.labels", labels)
+	return object.FillKeys(job, "spec.selector.matchLabels", object.Map{batchv1.ControllerUidLabel: uid})
 }
 
-func dropDeprecatedTopology(slice object) object {
-	return editEach(slice, "endpoints", func(endpoint object) object { return remove(endpoint, "deprecatedTopology") })
+func dropDeprecatedTopology(slice object.Map) object.Map {
+	return object.EditEach(slice, "endpoints", func(endpoint object.Map) object.Map { return object.Remove(endpoint, "deprecatedTopology") })
 }

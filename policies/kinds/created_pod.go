@@ -6,30 +6,32 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
-func newPodStatus(pod object) object {
-	status := object{"phase": "Pending", "qosClass": qosClass(pod)}
-	if has(pod, "spec.schedulingGates") {
-		status["conditions"] = []any{object{
+func newPodStatus(pod object.Map) object.Map {
+	status := object.Map{"phase": "Pending", "qosClass": qosClass(pod)}
+	if object.Has(pod, "spec.schedulingGates") {
+		status["conditions"] = []any{object.Map{
 			"type": "PodScheduled", "status": "False", "reason": "SchedulingGated",
 			"message":       "Scheduling is blocked due to non-empty scheduling gates",
 			"lastProbeTime": nil, "lastTransitionTime": nil,
 		}}
 	}
-	return set(pod, "status", status)
+	return object.Set(pod, "status", status)
 }
 
 // qosClass goes by the Pod's own resources if it has them, and otherwise by those of all its containers.
-func qosClass(pod object) string {
-	owners := []object{child(pod, "spec")}
-	if !has(pod, "spec.resources") {
-		owners = slices.Concat(children(pod, "spec.containers"), children(pod, "spec.initContainers"))
+func qosClass(pod object.Map) string {
+	owners := []object.Map{object.Child(pod, "spec")}
+	if !object.Has(pod, "spec.resources") {
+		owners = slices.Concat(object.Children(pod, "spec.containers"), object.Children(pod, "spec.initContainers"))
 	}
 	guaranteed, bestEffort := true, true
 	for _, owner := range owners {
 		for _, name := range []string{"cpu", "memory"} {
-			request, limit := quantityOf(child(owner, "resources.requests")[name]), quantityOf(child(owner, "resources.limits")[name])
+			request, limit := quantityOf(object.Child(owner, "resources.requests")[name]), quantityOf(object.Child(owner, "resources.limits")[name])
 			guaranteed = guaranteed && !limit.IsZero() && request.Equal(limit)
 			bestEffort = bestEffort && limit.IsZero() && request.IsZero()
 		}
@@ -44,27 +46,27 @@ func qosClass(pod object) string {
 }
 
 // mergeLabelKeys turns matchLabelKeys and mismatchLabelKeys into requirements on the Pod's own label values.
-func mergeLabelKeys(pod object) object {
-	labels := child(pod, "metadata.labels")
-	merge := func(term object) object {
+func mergeLabelKeys(pod object.Map) object.Map {
+	labels := object.Child(pod, "metadata.labels")
+	merge := func(term object.Map) object.Map {
 		return requireLabels(requireLabels(term, "matchLabelKeys", "In", labels), "mismatchLabelKeys", "NotIn", labels)
 	}
 	for _, affinity := range []string{"spec.affinity.podAffinity", "spec.affinity.podAntiAffinity"} {
-		pod = editEach(pod, affinity+".requiredDuringSchedulingIgnoredDuringExecution", merge)
-		pod = editEach(pod, affinity+".preferredDuringSchedulingIgnoredDuringExecution", func(weighted object) object {
-			return edit(weighted, "podAffinityTerm", merge)
+		pod = object.EditEach(pod, affinity+".requiredDuringSchedulingIgnoredDuringExecution", merge)
+		pod = object.EditEach(pod, affinity+".preferredDuringSchedulingIgnoredDuringExecution", func(weighted object.Map) object.Map {
+			return object.Edit(weighted, "podAffinityTerm", merge)
 		})
 	}
-	return editEach(pod, "spec.topologySpreadConstraints", merge)
+	return object.EditEach(pod, "spec.topologySpreadConstraints", merge)
 }
 
-func requireLabels(term object, keysField, operator string, labels object) object {
-	return edit(term, "labelSelector", func(selector object) object {
-		for _, key := range list(term, keysField) {
+func requireLabels(term object.Map, keysField, operator string, labels object.Map) object.Map {
+	return object.Edit(term, "labelSelector", func(selector object.Map) object.Map {
+		for _, key := range object.List(term, keysField) {
 			name, _ := key.(string)
 			if value, found := labels[name]; found {
-				requirement := object{"key": name, "operator": operator, "values": []any{value}}
-				selector = set(selector, "matchExpressions", slices.Concat(list(selector, "matchExpressions"), []any{requirement}))
+				requirement := object.Map{"key": name, "operator": operator, "values": []any{value}}
+				selector = object.Set(selector, "matchExpressions", slices.Concat(object.List(selector, "matchExpressions"), []any{requirement}))
 			}
 		}
 		return selector
@@ -72,30 +74,30 @@ func requireLabels(term object, keysField, operator string, labels object) objec
 }
 
 // appArmorFields copies a container's deprecated annotation to its field, unless the Pod's profile says the same.
-func appArmorFields(pod object) object {
-	if text(pod, "spec.os.name") == "windows" {
+func appArmorFields(pod object.Map) object.Map {
+	if object.Text(pod, "spec.os.name") == "windows" {
 		return pod
 	}
-	annotations, podProfile := child(pod, "metadata.annotations"), child(pod, "spec.securityContext.appArmorProfile")
-	return editContainers(pod, func(container object) object {
-		annotation, _ := annotations[corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix+text(container, "name")].(string)
+	annotations, podProfile := object.Child(pod, "metadata.annotations"), object.Child(pod, "spec.securityContext.appArmorProfile")
+	return editContainers(pod, func(container object.Map) object.Map {
+		annotation, _ := annotations[corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix+object.Text(container, "name")].(string)
 		profile := appArmorProfile(annotation)
 		if profile == nil || reflect.DeepEqual(profile, podProfile) {
 			return container
 		}
-		return fill(container, "securityContext.appArmorProfile", profile)
+		return object.Fill(container, "securityContext.appArmorProfile", profile)
 	})
 }
 
-func appArmorProfile(annotation string) object {
+func appArmorProfile(annotation string) object.Map {
 	const longestPath = 4095
 	switch name, local := strings.CutPrefix(annotation, "localhost/"); {
 	case annotation == "runtime/default":
-		return object{"type": "RuntimeDefault"}
+		return object.Map{"type": "RuntimeDefault"}
 	case annotation == "unconfined":
-		return object{"type": "Unconfined"}
+		return object.Map{"type": "Unconfined"}
 	case local && name != "" && name == strings.TrimSpace(name) && len(name) <= longestPath:
-		return object{"type": "Localhost", "localhostProfile": name}
+		return object.Map{"type": "Localhost", "localhostProfile": name}
 	}
 	return nil
 }

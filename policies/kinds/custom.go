@@ -5,9 +5,11 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
-func (d *definition) normalize(before, after object) (object, error) {
+func (d *customVersion) normalize(before, after object.Map) (object.Map, error) {
 	s, err := d.structural()
 	if err != nil {
 		return nil, err
@@ -15,7 +17,7 @@ func (d *definition) normalize(before, after object) (object, error) {
 	return defaultObject(s, before, after), nil
 }
 
-func (d *definition) decode(manifest object) (object, []string, error) {
+func (d *customVersion) decode(manifest object.Map) (object.Map, []string, error) {
 	s, err := d.structural()
 	if err != nil {
 		return nil, nil, err
@@ -33,9 +35,9 @@ func (d *definition) decode(manifest object) (object, []string, error) {
 	return defaultObject(s, nil, pruned), append(unknown, unknownMeta...), nil
 }
 
-func (d *definition) created(o object) object {
+func (d *customVersion) created(o object.Map) object.Map {
 	if d.hasStatus {
-		o = remove(o, "status")
+		o = object.Remove(o, "status")
 	}
 	return firstGeneration(o)
 }
@@ -46,8 +48,8 @@ func defaultValue(s *structuralschema.Structural, old, value any) any {
 		value = s.Default.Object
 	}
 	switch value := value.(type) {
-	case object:
-		old, _ := old.(object)
+	case object.Map:
+		old, _ := old.(object.Map)
 		return defaultObject(s, old, value)
 	case []any:
 		if s.Items != nil {
@@ -58,12 +60,12 @@ func defaultValue(s *structuralschema.Structural, old, value any) any {
 	return value
 }
 
-func defaultObject(s *structuralschema.Structural, old, o object) object {
-	edited := mapEdit{entries: o}
+func defaultObject(s *structuralschema.Structural, old, o object.Map) object.Map {
+	edited := object.MapEdit{Entries: o}
 	for name, value := range o {
-		if oldValue, had := old[name]; !had || !Same(oldValue, value) {
+		if oldValue, had := old[name]; !had || !object.Same(oldValue, value) {
 			if property, found := propertyOf(s, name); found {
-				edited.set(name, defaultValue(&property, oldValue, value))
+				edited.Set(name, defaultValue(&property, oldValue, value))
 			}
 		}
 	}
@@ -72,16 +74,16 @@ func defaultObject(s *structuralschema.Structural, old, o object) object {
 			continue
 		}
 		if _, found := o[name]; !found {
-			edited.set(name, defaultValue(&property, nil, property.Default.Object))
+			edited.Set(name, defaultValue(&property, nil, property.Default.Object))
 		}
 	}
-	return edited.entries
+	return edited.Entries
 }
 
 // pruneNulls deletes, in place, the nulls that the schema neither allows nor has a default for.
 func pruneNulls(s *structuralschema.Structural, value any) {
 	switch value := value.(type) {
-	case object:
+	case object.Map:
 		for name, entry := range value {
 			property, found := propertyOf(s, name)
 			if !found {

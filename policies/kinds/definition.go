@@ -10,10 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
-// definition is what a CustomResourceDefinition says about one version.
-type definition struct {
+// customVersion is what a CustomResourceDefinition says about one version.
+type customVersion struct {
 	// structural is lazy because a cluster may have hundreds of large definitions that no policy touches.
 	structural func() (*structuralschema.Structural, error)
 	// hasStatus is set when status is a subresource, which a CREATE cannot write.
@@ -22,29 +24,29 @@ type definition struct {
 	keepsUnknown bool
 }
 
-// customKinds reads the served versions of a CustomResourceDefinition.
-func customKinds(crd object) (schema.GroupKind, []*Kind, error) {
-	name := text(crd, "metadata.name")
-	defined := schema.GroupKind{Group: text(crd, "spec.group"), Kind: text(crd, "spec.names.kind")}
+// Define reads the served versions of a CustomResourceDefinition.
+func Define(crd map[string]any) (Definition, error) {
+	name := object.Text(crd, "metadata.name")
+	defined := schema.GroupKind{Group: object.Text(crd, "spec.group"), Kind: object.Text(crd, "spec.names.kind")}
 	for _, path := range []string{"spec.group", "spec.names.kind", "spec.names.plural"} {
-		if text(crd, path) == "" {
-			return defined, nil, fmt.Errorf("CustomResourceDefinition %q: %s is required", name, path)
+		if object.Text(crd, path) == "" {
+			return Definition{}, fmt.Errorf("CustomResourceDefinition %q: %s is required", name, path)
 		}
 	}
-	scope := text(crd, "spec.scope")
+	scope := object.Text(crd, "spec.scope")
 	if scope != "Namespaced" && scope != "Cluster" {
-		return defined, nil, fmt.Errorf("CustomResourceDefinition %q: spec.scope must be Namespaced or Cluster", name)
+		return Definition{}, fmt.Errorf("CustomResourceDefinition %q: spec.scope must be Namespaced or Cluster", name)
 	}
-	versions := children(crd, "spec.versions")
+	versions := object.Children(crd, "spec.versions")
 	if len(versions) == 0 {
-		return defined, nil, fmt.Errorf("CustomResourceDefinition %q: spec.versions is required", name)
+		return Definition{}, fmt.Errorf("CustomResourceDefinition %q: spec.versions is required", name)
 	}
 
 	var kinds []*Kind
 	for i, version := range versions {
-		versionName, openAPI := text(version, "name"), child(version, "schema.openAPIV3Schema")
+		versionName, openAPI := object.Text(version, "name"), object.Child(version, "schema.openAPIV3Schema")
 		if versionName == "" {
-			return defined, nil, fmt.Errorf("CustomResourceDefinition %q: spec.versions[%d].name is required", name, i)
+			return Definition{}, fmt.Errorf("CustomResourceDefinition %q: spec.versions[%d].name is required", name, i)
 		}
 		if version["served"] != true {
 			continue
@@ -58,13 +60,13 @@ func customKinds(crd object) (schema.GroupKind, []*Kind, error) {
 		})
 		kinds = append(kinds, &Kind{
 			GroupVersionKind: defined.WithVersion(versionName),
-			Resource:         text(crd, "spec.names.plural"),
+			Resource:         object.Text(crd, "spec.names.plural"),
 			Namespaced:       scope == "Namespaced",
 			apiVersion:       defined.Group + "/" + versionName,
-			definition: &definition{
+			definition: &customVersion{
 				structural:   structural,
-				hasStatus:    has(version, "subresources.status"),
-				keepsUnknown: get(crd, "spec.preserveUnknownFields") == true,
+				hasStatus:    object.Has(version, "subresources.status"),
+				keepsUnknown: object.Get(crd, "spec.preserveUnknownFields") == true,
 			},
 			mergeType: sync.OnceValues(func() (typed.ParseableType, error) {
 				s, err := structural()
@@ -75,10 +77,10 @@ func customKinds(crd object) (schema.GroupKind, []*Kind, error) {
 			}),
 		})
 	}
-	return defined, kinds, nil
+	return Definition{defined, kinds}, nil
 }
 
-func newStructural(openAPI object) (*structuralschema.Structural, error) {
+func newStructural(openAPI object.Map) (*structuralschema.Structural, error) {
 	if openAPI == nil {
 		return anyObject(), nil
 	}

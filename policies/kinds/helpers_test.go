@@ -6,11 +6,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
-func parse(t testing.TB, document string) object {
+func parse(t testing.TB, document string) object.Map {
 	t.Helper()
-	var o object
+	var o object.Map
 	if err := yaml.Unmarshal([]byte(document), &o); err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +28,7 @@ func find(t testing.TB, registry *Registry, apiVersion, name string) *Kind {
 	return kind
 }
 
-func decode(t testing.TB, kind *Kind, document string) object {
+func decode(t testing.TB, kind *Kind, document string) object.Map {
 	t.Helper()
 	o, unknown, err := kind.Decode(parse(t, document))
 	if err != nil || len(unknown) > 0 {
@@ -35,7 +37,7 @@ func decode(t testing.TB, kind *Kind, document string) object {
 	return o
 }
 
-func normalize(t testing.TB, kind *Kind, before, after object) object {
+func normalize(t testing.TB, kind *Kind, before, after object.Map) object.Map {
 	t.Helper()
 	o, err := kind.Normalize(before, after)
 	if err != nil {
@@ -89,9 +91,14 @@ spec:
 
 func withWidgets(t *testing.T) *Registry {
 	t.Helper()
-	registry, err := Builtin().With(parse(t, widgetDefinition))
+	registry, err := with(Builtin(), parse(t, widgetDefinition))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return registry
+}
+
+func with(registry *Registry, crd object.Map) (*Registry, error) {
+	defined, err := Define(crd)
+	return registry.With(defined), err
 }

@@ -14,6 +14,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // Kind is one version of a built-in or custom kind. It is safe for concurrent use.
@@ -29,7 +31,7 @@ type Kind struct {
 	// A built-in kind has a Go type and its shape, and a custom kind has a definition.
 	goType     reflect.Type
 	shape      func() *shape
-	definition *definition
+	definition *customVersion
 	// optIn marks a version that kube-apiserver serves only when asked to.
 	optIn     bool
 	mergeType func() (typed.ParseableType, error)
@@ -78,26 +80,27 @@ func (k *Kind) Normalize(before, after map[string]any) (map[string]any, error) {
 
 // Decode turns a client's manifest into what mutating admission sees, and lists the paths of the fields it dropped.
 // It leaves to the caller what comes from the request: a missing namespace, and metadata.managedFields.
-func (k *Kind) Decode(manifest map[string]any) (object map[string]any, unknownFields []string, err error) {
+func (k *Kind) Decode(manifest map[string]any) (decoded map[string]any, unknownFields []string, err error) {
 	if manifest, err = k.withTypeMeta(manifest); err != nil {
 		return nil, nil, err
 	}
 	if k.Custom() {
-		if object, unknownFields, err = k.definition.decode(manifest); err != nil {
+		if decoded, unknownFields, err = k.definition.decode(manifest); err != nil {
 			return nil, nil, err
 		}
 	} else {
 		w := walker{root: k.shape(), converts: true}
-		if object = w.record(w.root, nil, manifest); w.mistyped {
+		decoded = w.record(w.root, nil, manifest)
+		if w.mistyped {
 			return nil, nil, typeError(k.goType, manifest)
 		}
 		unknownFields = w.unknownPaths()
 	}
 	if !k.Namespaced {
-		object = remove(object, "metadata.namespace")
+		decoded = object.Remove(decoded, "metadata.namespace")
 	}
 	slices.Sort(unknownFields)
-	return object, unknownFields, nil
+	return decoded, unknownFields, nil
 }
 
 // Converted does to a mutated object what kube-apiserver does once the mutations are over: it converts it to its
@@ -116,20 +119,20 @@ func (k *Kind) Converted(mutated map[string]any) map[string]any {
 // Created adds to a normal object what kube-apiserver sets between mutating and validating admission of a CREATE.
 // The object must be Identified. It leaves out what does not follow from the object:
 // what is Allocated to a Service, and a CertificateSigningRequest's user.
-func (k *Kind) Created(object map[string]any) map[string]any {
+func (k *Kind) Created(o map[string]any) map[string]any {
 	if k.Custom() {
-		return k.definition.created(object)
+		return k.definition.created(o)
 	}
-	return createBuiltin(k.goType, object)
+	return createBuiltin(k.goType, o)
 }
 
 // withTypeMeta supplies a missing apiVersion or kind, as a decoder that expects this kind does.
-func (k *Kind) withTypeMeta(o object) (object, error) {
+func (k *Kind) withTypeMeta(o object.Map) (object.Map, error) {
 	for _, expected := range [][2]string{{"apiVersion", k.apiVersion}, {"kind", k.Kind}} {
 		switch name, value := expected[0], expected[1]; o[name] {
 		case value:
 		case nil, "":
-			o = setKey(o, name, value)
+			o = object.SetKey(o, name, value)
 		default:
 			return nil, fmt.Errorf("%s must be %q, not %#v", name, value, o[name])
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 const twoContainers = `
@@ -16,8 +18,8 @@ spec:
 func TestNormalizeReturnsANormalEditItself(t *testing.T) {
 	pod := find(t, Builtin(), "v1", "Pod")
 	before := decode(t, pod, twoContainers)
-	after := set(before, "metadata.labels.team", "web")
-	if !Same(normalize(t, pod, before, after), after) {
+	after := object.Set(before, "metadata.labels.team", "web")
+	if !object.Same(normalize(t, pod, before, after), after) {
 		t.Error("the object was copied")
 	}
 }
@@ -25,36 +27,36 @@ func TestNormalizeReturnsANormalEditItself(t *testing.T) {
 func TestNormalizeDefaultsANewContainerAndSharesTheRest(t *testing.T) {
 	pod := find(t, Builtin(), "v1", "Pod")
 	before := decode(t, pod, twoContainers)
-	old := list(before, "spec.containers")
+	old := object.List(before, "spec.containers")
 	added := parse(t, `{name: new, image: new, tty: false, resources: {limits: {cpu: 0.5}}}`)
-	got := normalize(t, pod, before, set(before, "spec.containers", []any{added, old[1], old[0]}))
+	got := normalize(t, pod, before, object.Set(before, "spec.containers", []any{added, old[1], old[0]}))
 
-	containers := list(got, "spec.containers")
+	containers := object.List(got, "spec.containers")
 	expect(t, containers[0], parse(t, `{name: new, image: new, imagePullPolicy: Always, resources: {limits: {cpu: 500m}, requests: {cpu: 500m}},
 	  terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}`))
-	if !Same(containers[1], old[1]) || !Same(containers[2], old[0]) || !Same(got["metadata"], before["metadata"]) {
+	if !object.Same(containers[1], old[1]) || !object.Same(containers[2], old[0]) || !object.Same(got["metadata"], before["metadata"]) {
 		t.Error("an untouched part was copied")
 	}
 }
 
 func TestNormalizeKeepsNewerFields(t *testing.T) {
 	pod := find(t, Builtin(), "v1", "Pod")
-	before := editContainers(set(decode(t, pod, twoContainers), "spec.future", ""), func(container object) object {
-		return set(container, "future", object{"empty": nil})
+	before := editContainers(object.Set(decode(t, pod, twoContainers), "spec.future", ""), func(container object.Map) object.Map {
+		return object.Set(container, "future", object.Map{"empty": nil})
 	})
-	renamed := set(children(before, "spec.containers")[1], "name", "renamed")
-	after := set(set(before, "spec.initContainers", []any{renamed}), "spec.containers", list(before, "spec.containers")[:1])
+	renamed := object.Set(object.Children(before, "spec.containers")[1], "name", "renamed")
+	after := object.Set(object.Set(before, "spec.initContainers", []any{renamed}), "spec.containers", object.List(before, "spec.containers")[:1])
 	expect(t, normalize(t, pod, before, after), after)
 
-	_, err := pod.Normalize(before, set(before, "metadata.future", ""))
+	_, err := pod.Normalize(before, object.Set(before, "metadata.future", ""))
 	expect(t, fmt.Sprint(err), `strict decoding error: unknown field "metadata.future"`)
 }
 
 func TestNormalizeAddsNoDefaultThatTheServerLacks(t *testing.T) {
 	pod := find(t, Builtin(), "v1", "Pod")
-	before := remove(remove(decode(t, pod, twoContainers), "spec.enableServiceLinks"), "spec.schedulerName")
-	before = set(before, "metadata.creationTimestamp", nil)
-	after := set(set(before, "spec.hostname", "shop"), "metadata.labels.team", "web")
+	before := object.Remove(object.Remove(decode(t, pod, twoContainers), "spec.enableServiceLinks"), "spec.schedulerName")
+	before = object.Set(before, "metadata.creationTimestamp", nil)
+	after := object.Set(object.Set(before, "spec.hostname", "shop"), "metadata.labels.team", "web")
 	expect(t, normalize(t, pod, before, after), after)
 }
 
@@ -66,13 +68,13 @@ func TestNormalizeErrors(t *testing.T) {
 		value any
 		want  string
 	}{
-		{"spec.containers", []any{object{"Name": "a", "x": nil}},
+		{"spec.containers", []any{object.Map{"Name": "a", "x": nil}},
 			`strict decoding error: unknown field "spec.containers[0].Name", unknown field "spec.containers[0].x"`},
 		{"spec.hostPID", "yes", "json: cannot unmarshal string into Go struct field PodSpec.spec.hostPID of type bool"},
 		{"spec.priority", int64(1) << 31, "json: cannot unmarshal number 2147483648 into Go struct field PodSpec.spec.priority of type int32"},
 		{"kind", "Secret", `kind must be "Pod", not "Secret"`},
 	} {
-		_, err := pod.Normalize(before, set(before, test.path, test.value))
+		_, err := pod.Normalize(before, object.Set(before, test.path, test.value))
 		expect(t, fmt.Sprint(err), test.want)
 	}
 }
@@ -80,13 +82,13 @@ func TestNormalizeErrors(t *testing.T) {
 func TestNormalizeDefaultsACustomResourceWithoutPruning(t *testing.T) {
 	widget := find(t, withWidgets(t), "example.com/v1", "Widget")
 	before := decode(t, widget, `{metadata: {name: a}, spec: {size: 5, parts: [{name: a}]}}`)
-	added := object{"name": "b", "typo": true}
-	after := set(remove(before, "spec.size"), "spec.parts", slices.Concat([]any{added}, list(before, "spec.parts")))
+	added := object.Map{"name": "b", "typo": true}
+	after := object.Set(object.Remove(before, "spec.size"), "spec.parts", slices.Concat([]any{added}, object.List(before, "spec.parts")))
 	got := normalize(t, widget, before, after)
 
 	expect(t, got["spec"], parse(t, `{size: 3, parts: [{name: b, typo: true, count: 1}, {name: a, count: 1}]}`))
-	expect(t, added, object{"name": "b", "typo": true})
-	if !Same(normalize(t, widget, before, got), got) {
+	expect(t, added, object.Map{"name": "b", "typo": true})
+	if !object.Same(normalize(t, widget, before, got), got) {
 		t.Error("a normal object was copied")
 	}
 }
@@ -118,15 +120,15 @@ func largePod() string {
 func BenchmarkNormalize(b *testing.B) {
 	pod := find(b, Builtin(), "v1", "Pod")
 	before := decode(b, pod, largePod())
-	containers := list(before, "spec.containers")
-	first := containers[0].(object)
+	containers := object.List(before, "spec.containers")
+	first := containers[0].(object.Map)
 	for _, edit := range []struct {
 		name  string
-		after object
+		after object.Map
 	}{
-		{"label", set(before, "metadata.labels.team", "web")},
-		{"container field", set(before, "spec.containers", slices.Concat([]any{set(first, "securityContext.runAsNonRoot", true)}, containers[1:]))},
-		{"sidecar", set(before, "spec.containers", slices.Concat([]any{object{"name": "proxy", "image": "proxy:1"}}, containers))},
+		{"label", object.Set(before, "metadata.labels.team", "web")},
+		{"container field", object.Set(before, "spec.containers", slices.Concat([]any{object.Set(first, "securityContext.runAsNonRoot", true)}, containers[1:]))},
+		{"sidecar", object.Set(before, "spec.containers", slices.Concat([]any{object.Map{"name": "proxy", "image": "proxy:1"}}, containers))},
 	} {
 		b.Run(edit.name, func(b *testing.B) {
 			b.ReportAllocs()

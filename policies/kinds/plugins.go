@@ -11,6 +11,8 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // The kinds that kube-apiserver's own admission plugins read when they fill in a Pod.
@@ -26,7 +28,7 @@ var (
 // WithPlugins adds to a new, normal Pod what kube-apiserver's default admission plugins do. Running it again adds only
 // what a mutation has made necessary meanwhile. stored lists one of PluginInputs in a namespace, which is empty for the classes.
 func WithPlugins(pod map[string]any, stored func(kind schema.GroupVersionKind, namespace string) []map[string]any) map[string]any {
-	namespace := text(pod, "metadata.namespace")
+	namespace := object.Text(pod, "metadata.namespace")
 	pod = WithLimitRanges(pod, stored(LimitRange, namespace))
 	pod = withServiceAccount(pod, stored(ServiceAccount, namespace))
 	pod = withPriority(pod, stored(PriorityClass, ""))
@@ -37,38 +39,38 @@ func WithPlugins(pod map[string]any, stored func(kind schema.GroupVersionKind, n
 // WithLimitRanges gives a new Pod's containers the default resources of its namespace, as the LimitRanger plugin does.
 func WithLimitRanges(pod map[string]any, ranges []map[string]any) map[string]any {
 	for _, limitRange := range ranges {
-		requests, limits := object{}, object{}
-		for _, item := range children(limitRange, "spec.limits") {
+		requests, limits := object.Map{}, object.Map{}
+		for _, item := range object.Children(limitRange, "spec.limits") {
 			if item["type"] == string(corev1.LimitTypeContainer) {
-				maps.Copy(requests, child(item, "defaultRequest"))
-				maps.Copy(limits, child(item, "default"))
+				maps.Copy(requests, object.Child(item, "defaultRequest"))
+				maps.Copy(limits, object.Child(item, "default"))
 			}
 		}
 		var notes []string
-		fillDefaults := func(container object, what string, defaults object, role string) object {
+		fillDefaults := func(container object.Map, what string, defaults object.Map, role string) object.Map {
 			path := "resources." + what + "s"
-			missing := slices.DeleteFunc(slices.Sorted(maps.Keys(defaults)), func(name string) bool { return child(container, path)[name] != nil })
+			missing := slices.DeleteFunc(slices.Sorted(maps.Keys(defaults)), func(name string) bool { return object.Child(container, path)[name] != nil })
 			if len(missing) > 0 {
-				notes = append(notes, fmt.Sprintf("%s %s for %s %s", strings.Join(missing, ", "), what, role, NameOf(container)))
+				notes = append(notes, fmt.Sprintf("%s %s for %s %s", strings.Join(missing, ", "), what, role, object.NameOf(container)))
 			}
-			return fillKeys(container, path, defaults)
+			return object.FillKeys(container, path, defaults)
 		}
 		for _, group := range [][2]string{{"spec.containers", "container"}, {"spec.initContainers", "init container"}} {
-			pod = editEach(pod, group[0], func(container object) object {
+			pod = object.EditEach(pod, group[0], func(container object.Map) object.Map {
 				return fillDefaults(fillDefaults(container, "request", requests, group[1]), "limit", limits, group[1])
 			})
 		}
 		if notes != nil {
-			pod = setKeys(pod, "metadata.annotations", object{"kubernetes.io/limit-ranger": "LimitRanger plugin set: " + strings.Join(notes, "; ")})
+			pod = object.SetKeys(pod, "metadata.annotations", object.Map{"kubernetes.io/limit-ranger": "LimitRanger plugin set: " + strings.Join(notes, "; ")})
 		}
 	}
 	return pod
 }
 
 // stored finds an object by its name. A missing one is nil, which reads as one with no fields.
-func stored(objects []object, name string) object {
+func stored(objects []object.Map, name string) object.Map {
 	for _, o := range objects {
-		if text(o, "metadata.name") == name {
+		if object.Text(o, "metadata.name") == name {
 			return o
 		}
 	}
@@ -77,61 +79,61 @@ func stored(objects []object, name string) object {
 
 const tokenVolumeName, tokenPath = "kube-api-access-" + GeneratedSuffix, "/var/run/secrets/kubernetes.io/serviceaccount"
 
-var tokenVolume = object{"name": tokenVolumeName, "projected": object{"defaultMode": int64(0o644), "sources": []any{
-	object{"serviceAccountToken": object{"expirationSeconds": int64(3607), "path": "token"}},
-	object{"configMap": object{"name": "kube-root-ca.crt", "items": []any{object{"key": "ca.crt", "path": "ca.crt"}}}},
-	object{"downwardAPI": object{"items": []any{object{"path": "namespace", "fieldRef": object{"apiVersion": "v1", "fieldPath": "metadata.namespace"}}}}},
+var tokenVolume = object.Map{"name": tokenVolumeName, "projected": object.Map{"defaultMode": int64(0o644), "sources": []any{
+	object.Map{"serviceAccountToken": object.Map{"expirationSeconds": int64(3607), "path": "token"}},
+	object.Map{"configMap": object.Map{"name": "kube-root-ca.crt", "items": []any{object.Map{"key": "ca.crt", "path": "ca.crt"}}}},
+	object.Map{"downwardAPI": object.Map{"items": []any{object.Map{"path": "namespace", "fieldRef": object.Map{"apiVersion": "v1", "fieldPath": "metadata.namespace"}}}}},
 }}}
 
-func withServiceAccount(pod object, accounts []object) object {
-	pod = edit(fill(pod, "spec.serviceAccountName", "default"), "spec", serviceAccountAlias)
-	account := stored(accounts, text(pod, "spec.serviceAccountName"))
-	pod = fill(pod, "spec.imagePullSecrets", account["imagePullSecrets"])
-	if mount := get(pod, "spec.automountServiceAccountToken"); mount == false || mount == nil && account["automountServiceAccountToken"] == false {
+func withServiceAccount(pod object.Map, accounts []object.Map) object.Map {
+	pod = object.Edit(object.Fill(pod, "spec.serviceAccountName", "default"), "spec", serviceAccountAlias)
+	account := stored(accounts, object.Text(pod, "spec.serviceAccountName"))
+	pod = object.Fill(pod, "spec.imagePullSecrets", account["imagePullSecrets"])
+	if mount := object.Get(pod, "spec.automountServiceAccountToken"); mount == false || mount == nil && account["automountServiceAccountToken"] == false {
 		return pod
 	}
-	mounted := editContainers(pod, func(container object) object {
-		if slices.ContainsFunc(children(container, "volumeMounts"), func(mount object) bool { return mount["mountPath"] == tokenPath }) {
+	mounted := editContainers(pod, func(container object.Map) object.Map {
+		if slices.ContainsFunc(object.Children(container, "volumeMounts"), func(mount object.Map) bool { return mount["mountPath"] == tokenPath }) {
 			return container
 		}
-		return appendTo(container, "volumeMounts", object{"name": tokenVolumeName, "readOnly": true, "mountPath": tokenPath})
+		return object.Append(container, "volumeMounts", object.Map{"name": tokenVolumeName, "readOnly": true, "mountPath": tokenPath})
 	})
-	if Same(mounted, pod) || named(children(pod, "spec.volumes"), tokenVolumeName) != nil {
+	if object.Same(mounted, pod) || object.Named(object.Children(pod, "spec.volumes"), tokenVolumeName) != nil {
 		return mounted
 	}
-	return appendTo(mounted, "spec.volumes", tokenVolume)
+	return object.Append(mounted, "spec.volumes", tokenVolume)
 }
 
 // systemPriorities are the classes that every cluster has.
 var systemPriorities = map[string]int64{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
-func withPriority(pod object, classes []object) object {
-	if i := slices.IndexFunc(classes, func(class object) bool { return class["globalDefault"] == true }); i >= 0 {
-		pod = fill(pod, "spec.priorityClassName", get(classes[i], "metadata.name"))
+func withPriority(pod object.Map, classes []object.Map) object.Map {
+	if i := slices.IndexFunc(classes, func(class object.Map) bool { return class["globalDefault"] == true }); i >= 0 {
+		pod = object.Fill(pod, "spec.priorityClassName", object.Get(classes[i], "metadata.name"))
 	}
-	name := text(pod, "spec.priorityClassName")
+	name := object.Text(pod, "spec.priorityClassName")
 	class := stored(classes, name)
-	pod = fill(fill(pod, "spec.priority", class["value"]), "spec.priority", systemPriorities[name])
-	return fill(fill(pod, "spec.preemptionPolicy", class["preemptionPolicy"]), "spec.preemptionPolicy", string(corev1.PreemptLowerPriority))
+	pod = object.Fill(object.Fill(pod, "spec.priority", class["value"]), "spec.priority", systemPriorities[name])
+	return object.Fill(object.Fill(pod, "spec.preemptionPolicy", class["preemptionPolicy"]), "spec.preemptionPolicy", string(corev1.PreemptLowerPriority))
 }
 
-func withDefaultTolerations(pod object) object {
+func withDefaultTolerations(pod object.Map) object.Map {
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		if !slices.ContainsFunc(children(pod, "spec.tolerations"), func(t object) bool {
+		if !slices.ContainsFunc(object.Children(pod, "spec.tolerations"), func(t object.Map) bool {
 			return (t["key"] == key || t["key"] == nil) && (t["effect"] == "NoExecute" || t["effect"] == nil)
 		}) {
-			pod = appendTo(pod, "spec.tolerations", object{"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": int64(300)})
+			pod = object.Append(pod, "spec.tolerations", object.Map{"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": int64(300)})
 		}
 	}
 	return pod
 }
 
-func withRuntimeClass(pod object, classes []object) object {
-	class := stored(classes, text(pod, "spec.runtimeClassName"))
-	pod = fillKeys(fill(pod, "spec.overhead", get(class, "overhead.podFixed")), "spec.nodeSelector", child(class, "scheduling.nodeSelector"))
-	for _, toleration := range list(class, "scheduling.tolerations") {
-		if !slices.ContainsFunc(list(pod, "spec.tolerations"), func(t any) bool { return reflect.DeepEqual(t, toleration) }) {
-			pod = appendTo(pod, "spec.tolerations", toleration)
+func withRuntimeClass(pod object.Map, classes []object.Map) object.Map {
+	class := stored(classes, object.Text(pod, "spec.runtimeClassName"))
+	pod = object.FillKeys(object.Fill(pod, "spec.overhead", object.Get(class, "overhead.podFixed")), "spec.nodeSelector", object.Child(class, "scheduling.nodeSelector"))
+	for _, toleration := range object.List(class, "scheduling.tolerations") {
+		if !slices.ContainsFunc(object.List(pod, "spec.tolerations"), func(t any) bool { return reflect.DeepEqual(t, toleration) }) {
+			pod = object.Append(pod, "spec.tolerations", toleration)
 		}
 	}
 	return pod

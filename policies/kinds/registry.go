@@ -36,36 +36,47 @@ func newRegistry(kinds map[schema.GroupVersionKind]*Kind) *Registry {
 	for _, kind := range r.All() {
 		if kind.Resource != "" && !kind.optIn {
 			resource := kind.GroupVersionResource()
-			r.served[storedAs(resource)] = append(r.served[storedAs(resource)], resource)
+			r.served[StoredAs(resource)] = append(r.served[StoredAs(resource)], resource)
 		}
 	}
 	return r
 }
 
-// With returns a registry that also has the served versions of some apiextensions.k8s.io/v1 CustomResourceDefinitions.
+// CRD is the kind of a CustomResourceDefinition.
+var CRD = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+
+// Definition is a CustomResourceDefinition that has been read.
+type Definition struct {
+	defined  schema.GroupKind
+	versions []*Kind
+}
+
+// With returns a registry that also has the served versions of some definitions.
 // A definition replaces an earlier one of the same kind, but never a built-in kind.
-func (r *Registry) With(crds ...map[string]any) (*Registry, error) {
+func (r *Registry) With(definitions ...Definition) *Registry {
+	if len(definitions) == 0 {
+		return r
+	}
 	kinds := maps.Clone(r.kinds)
-	for _, crd := range crds {
-		defined, versions, err := customKinds(crd)
-		if err != nil {
-			return nil, err
-		}
+	for _, d := range definitions {
 		maps.DeleteFunc(kinds, func(gvk schema.GroupVersionKind, kind *Kind) bool {
-			return kind.Custom() && gvk.GroupKind() == defined
+			return kind.Custom() && gvk.GroupKind() == d.defined
 		})
-		for _, kind := range versions {
+		for _, kind := range d.versions {
 			if kinds[kind.GroupVersionKind] == nil {
 				kinds[kind.GroupVersionKind] = kind
 			}
 		}
 	}
-	return newRegistry(kinds), nil
+	return newRegistry(kinds)
 }
 
-// Kind finds a kind, or returns nil. It never fails; its signature is that of a lookup in a cluster.
+// Find returns a kind, or nil.
+func (r *Registry) Find(gvk schema.GroupVersionKind) *Kind { return r.kinds[gvk] }
+
+// Kind is Find with the signature of a lookup in a cluster. It never fails.
 func (r *Registry) Kind(_ context.Context, gvk schema.GroupVersionKind) (*Kind, error) {
-	return r.kinds[gvk], nil
+	return r.Find(gvk), nil
 }
 
 // All lists the kinds by group, name and version, the most stable version first.
@@ -81,7 +92,7 @@ func (r *Registry) All() []*Kind {
 // Equivalents lists the names under which a resource is served by default, in a stable order.
 // The resource itself is always among them.
 func (r *Registry) Equivalents(resource schema.GroupVersionResource) []schema.GroupVersionResource {
-	served := slices.Clone(r.served[storedAs(resource)])
+	served := slices.Clone(r.served[StoredAs(resource)])
 	if !slices.Contains(served, resource) {
 		served = append(served, resource)
 	}
@@ -90,11 +101,11 @@ func (r *Registry) Equivalents(resource schema.GroupVersionResource) []schema.Gr
 
 // Serves reports whether a resource is served by default in some version.
 func (r *Registry) Serves(resource schema.GroupResource) bool {
-	return len(r.served[storedAs(resource.WithVersion(""))]) > 0
+	return len(r.served[StoredAs(resource.WithVersion(""))]) > 0
 }
 
-// storedAs is the same for all names of one resource. Only events are served by two groups.
-func storedAs(resource schema.GroupVersionResource) schema.GroupResource {
+// StoredAs is the same for all names of one resource. Only events are served by two groups.
+func StoredAs(resource schema.GroupVersionResource) schema.GroupResource {
 	if resource.Group == "events.k8s.io" && resource.Resource == "events" {
 		return schema.GroupResource{Resource: "events"}
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 func TestEquivalents(t *testing.T) {
@@ -31,7 +33,7 @@ func TestEquivalents(t *testing.T) {
 
 func TestWithReplacesADefinitionAndLeavesTheReceiver(t *testing.T) {
 	first := withWidgets(t)
-	second, err := first.With(set(parse(t, widgetDefinition), "spec.versions", []any{object{"name": "v2", "served": true}}))
+	second, err := with(first, object.Set(parse(t, widgetDefinition), "spec.versions", []any{object.Map{"name": "v2", "served": true}}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +51,7 @@ func TestWithReplacesADefinitionAndLeavesTheReceiver(t *testing.T) {
 }
 
 func TestWithKeepsBuiltinKinds(t *testing.T) {
-	registry, err := Builtin().With(set(set(parse(t, widgetDefinition), "spec.group", "apps"), "spec.names.kind", "Deployment"))
+	registry, err := with(Builtin(), object.Set(object.Set(parse(t, widgetDefinition), "spec.group", "apps"), "spec.names.kind", "Deployment"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,13 +64,13 @@ func TestWithNamesWhatADefinitionLacks(t *testing.T) {
 		"spec.scope":        "spec.scope must be Namespaced or Cluster",
 		"spec.versions":     "spec.versions is required",
 	} {
-		_, err := Builtin().With(remove(parse(t, widgetDefinition), path))
+		_, err := with(Builtin(), object.Remove(parse(t, widgetDefinition), path))
 		expect(t, fmt.Sprint(err), `CustomResourceDefinition "widgets.example.com": `+want)
 	}
 }
 
 func TestABrokenSchemaFailsOnlyItsOwnKind(t *testing.T) {
-	registry, err := Builtin().With(parse(t, strings.Replace(widgetDefinition, "{type: string}", "{$ref: elsewhere}", 1)))
+	registry, err := with(Builtin(), parse(t, strings.Replace(widgetDefinition, "{type: string}", "{$ref: elsewhere}", 1)))
 	if err != nil {
 		t.Fatal(err)
 	}

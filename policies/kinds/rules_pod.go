@@ -8,17 +8,19 @@ import (
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 func pullPolicy(imageField, policyField string) rule {
-	return func(o object) object {
+	return func(o object.Map) object.Map {
 		switch {
-		case has(o, policyField):
+		case object.Has(o, policyField):
 			return o
-		case isLatest(text(o, imageField)):
-			return set(o, policyField, "Always")
+		case isLatest(object.Text(o, imageField)):
+			return object.Set(o, policyField, "Always")
 		}
-		return set(o, policyField, "IfNotPresent")
+		return object.Set(o, policyField, "IfNotPresent")
 	}
 }
 
@@ -33,68 +35,68 @@ func isLatest(image string) bool {
 	return err == nil
 }
 
-func emptyDirWithoutSource(volume object) object {
+func emptyDirWithoutSource(volume object.Map) object.Map {
 	for name := range volume {
 		if name != "name" {
 			return volume
 		}
 	}
-	return set(volume, "emptyDir", object{})
+	return object.Set(volume, "emptyDir", object.Map{})
 }
 
 // editContainers leaves out ephemeral containers, which have no resources or ports.
-func editContainers(pod object, change rule) object {
-	return editEach(editEach(pod, "spec.containers", change), "spec.initContainers", change)
+func editContainers(pod object.Map, change rule) object.Map {
+	return object.EditEach(object.EditEach(pod, "spec.containers", change), "spec.initContainers", change)
 }
 
-func requestsFromLimits(pod object) object {
-	return editContainers(pod, func(container object) object {
-		return fillKeys(container, "resources.requests", child(container, "resources.limits"))
+func requestsFromLimits(pod object.Map) object.Map {
+	return editContainers(pod, func(container object.Map) object.Map {
+		return object.FillKeys(container, "resources.requests", object.Child(container, "resources.limits"))
 	})
 }
 
-func serviceLinks(pod object) object {
-	return fill(pod, "spec.enableServiceLinks", true)
+func serviceLinks(pod object.Map) object.Map {
+	return object.Fill(pod, "spec.enableServiceLinks", true)
 }
 
-func hostPorts(pod object) object {
-	if get(pod, "spec.hostNetwork") != true {
+func hostPorts(pod object.Map) object.Map {
+	if object.Get(pod, "spec.hostNetwork") != true {
 		return pod
 	}
-	return editContainers(pod, func(container object) object {
-		return editEach(container, "ports", func(port object) object {
+	return editContainers(pod, func(container object.Map) object.Map {
+		return object.EditEach(container, "ports", func(port object.Map) object.Map {
 			if port["containerPort"] == int64(0) {
 				return port
 			}
-			return fill(port, "hostPort", port["containerPort"])
+			return object.Fill(port, "hostPort", port["containerPort"])
 		})
 	})
 }
 
 // podLevelResources completes a spec.resources that is partly given.
-func podLevelResources(pod object) object {
-	resources := child(pod, "spec.resources")
-	if !has(resources, "limits") && !has(resources, "requests") {
+func podLevelResources(pod object.Map) object.Map {
+	resources := object.Child(pod, "spec.resources")
+	if !object.Has(resources, "limits") && !object.Has(resources, "requests") {
 		return pod
 	}
 	for name, total := range containerTotals(pod, "resources.limits") {
-		if isHugePages(name) && child(resources, "requests")[name] == nil {
-			resources = fillKeys(resources, "limits", object{name: total.String()})
+		if isHugePages(name) && object.Child(resources, "requests")[name] == nil {
+			resources = object.FillKeys(resources, "limits", object.Map{name: total.String()})
 		}
 	}
-	if has(resources, "limits") {
+	if object.Has(resources, "limits") {
 		for name, total := range containerTotals(pod, "resources.requests") {
 			if isCompute(name) {
-				resources = fillKeys(resources, "requests", object{name: total.String()})
+				resources = object.FillKeys(resources, "requests", object.Map{name: total.String()})
 			}
 		}
-		for name, limit := range child(resources, "limits") {
+		for name, limit := range object.Child(resources, "limits") {
 			if isCompute(name) || isHugePages(name) {
-				resources = fillKeys(resources, "requests", object{name: limit})
+				resources = object.FillKeys(resources, "requests", object.Map{name: limit})
 			}
 		}
 	}
-	return set(pod, "spec.resources", resources)
+	return object.Set(pod, "spec.resources", resources)
 }
 
 func isCompute(name string) bool {
@@ -107,10 +109,10 @@ func isHugePages(name string) bool {
 
 // containerTotals is the most of each resource that a Pod's containers use at one time.
 // An init container runs beside the sidecars before it, and the ordinary containers beside all sidecars.
-func containerTotals(pod object, path string) map[string]resource.Quantity {
+func containerTotals(pod object.Map, path string) map[string]resource.Quantity {
 	running, peak := map[string]resource.Quantity{}, map[string]resource.Quantity{}
-	start := func(container object, keepsRunning bool) {
-		for name, amount := range child(container, path) {
+	start := func(container object.Map, keepsRunning bool) {
+		for name, amount := range object.Child(container, path) {
 			total := running[name].DeepCopy()
 			total.Add(quantityOf(amount))
 			if keepsRunning {
@@ -121,10 +123,10 @@ func containerTotals(pod object, path string) map[string]resource.Quantity {
 			}
 		}
 	}
-	for _, container := range children(pod, "spec.initContainers") {
+	for _, container := range object.Children(pod, "spec.initContainers") {
 		start(container, container["restartPolicy"] == "Always")
 	}
-	for _, container := range children(pod, "spec.containers") {
+	for _, container := range object.Children(pod, "spec.containers") {
 		start(container, true)
 	}
 	return peak

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 type form int
@@ -127,7 +129,7 @@ func (f *field) unset(value any) bool {
 		return value == nil
 	}
 	switch value := value.(type) {
-	case object:
+	case object.Map:
 		return len(value) == 0
 	case []any:
 		return len(value) == 0

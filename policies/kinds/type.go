@@ -8,6 +8,8 @@ import (
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // Category is the sort of JSON value that a Type has, in words fit for a message.
@@ -30,7 +32,7 @@ type Type struct {
 	// isResource adds apiVersion, kind and metadata to a schema.
 	isResource bool
 	// least is what the defaults of the enclosing records put into this one.
-	least object
+	least object.Map
 }
 
 // Type describes the kind's objects.
@@ -43,13 +45,13 @@ func (k *Kind) Type() Type {
 		return Type{schema: s, isResource: true}
 	}
 	// A name brings out the defaults that are copied from it.
-	return Type{shape: k.shape(), least: defaulted(k.shape(), object{"metadata": object{"name": "name"}})}
+	return Type{shape: k.shape(), least: defaulted(k.shape(), object.Map{"metadata": object.Map{"name": "name"}})}
 }
 
 // AnyResource describes an object of which only the metadata is known.
 func AnyResource() Type { return Type{schema: anyObject(), isResource: true} }
 
-func defaulted(s *shape, o object) object {
+func defaulted(s *shape, o object.Map) object.Map {
 	w := walker{root: s}
 	return w.record(s, nil, o)
 }
@@ -156,15 +158,15 @@ func (t Type) goField(name string) (Type, Presence) {
 	if least == nil {
 		empty, known := emptyRecords.Load(t.shape)
 		if !known {
-			empty, _ = emptyRecords.LoadOrStore(t.shape, defaulted(t.shape, object{}))
+			empty, _ = emptyRecords.LoadOrStore(t.shape, defaulted(t.shape, object.Map{}))
 		}
-		least = empty.(object)
+		least = empty.(object.Map)
 	}
 	value, present := least[name]
 	if !present && f.omitted {
 		return Type{shape: f.shape}, Sometimes
 	}
-	inner, _ := value.(object)
+	inner, _ := value.(object.Map)
 	return Type{shape: f.shape, least: inner}, Always
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // walker gives the result of a typed decode, defaulting and encode without making the typed object.
@@ -13,7 +15,7 @@ import (
 // and skips what the two share.
 type walker struct {
 	root   *shape
-	before object
+	before object.Map
 	// converts adds the effects of the server's conversion to its internal version and back.
 	converts bool
 
@@ -32,13 +34,13 @@ type newerField struct {
 func (w *walker) value(s *shape, old, value any) any {
 	if value == nil {
 		if s.form == recordForm {
-			return w.record(s, nil, object{})
+			return w.record(s, nil, object.Map{})
 		}
 		return s.zero
 	}
-	entries, isObject := value.(object)
+	entries, isObject := value.(object.Map)
 	items, isList := value.([]any)
-	oldEntries, _ := old.(object)
+	oldEntries, _ := old.(object.Map)
 	oldItems, _ := old.([]any)
 	switch {
 	case s.form == recordForm && isObject:
@@ -56,18 +58,18 @@ func (w *walker) value(s *shape, old, value any) any {
 	return nil
 }
 
-func (w *walker) record(s *shape, old, o object) object {
-	edited := mapEdit{entries: o}
+func (w *walker) record(s *shape, old, o object.Map) object.Map {
+	edited := object.MapEdit{Entries: o}
 	for name, value := range o {
 		oldValue, had := old[name]
-		if had && Same(oldValue, value) {
+		if had && object.Same(oldValue, value) {
 			continue
 		}
 		if f := s.fields[name]; f != nil {
 			w.field(&edited, f, oldValue, value)
 		} else if !w.serverKnows(s, name) {
 			w.unknown = append(w.unknown, "."+name)
-			edited.remove(name)
+			edited.Remove(name)
 		}
 	}
 	for _, f := range s.implied {
@@ -79,13 +81,13 @@ func (w *walker) record(s *shape, old, o object) object {
 		}
 	}
 
-	o = edited.entries
+	o = edited.Entries
 	if w.mistyped {
 		return o
 	}
 	for _, apply := range s.rules {
 		// Likewise, a rule that would change what the server sent is not one of its rules.
-		if defaulted := apply(o); !Same(defaulted, o) && (old == nil || Same(apply(old), old)) {
+		if defaulted := apply(o); !object.Same(defaulted, o) && (old == nil || object.Same(apply(old), old)) {
 			o = defaulted
 		}
 	}
@@ -97,7 +99,7 @@ func (w *walker) record(s *shape, old, o object) object {
 	return o
 }
 
-func (w *walker) field(record *mapEdit, f *field, old, value any) {
+func (w *walker) field(record *object.MapEdit, f *field, old, value any) {
 	if value != nil || !f.pointer {
 		known := len(w.unknown)
 		value = w.value(f.shape, old, value)
@@ -105,24 +107,24 @@ func (w *walker) field(record *mapEdit, f *field, old, value any) {
 	}
 	switch unset := f.unset(value); {
 	case unset && f.fallback != nil:
-		record.set(f.name, f.fallback)
+		record.Set(f.name, f.fallback)
 	case unset && f.omitted:
-		record.remove(f.name)
+		record.Remove(f.name)
 	default:
-		record.set(f.name, value)
+		record.Set(f.name, value)
 	}
 }
 
-func (w *walker) entries(s *shape, old, o object) object {
-	edited := mapEdit{entries: o}
+func (w *walker) entries(s *shape, old, o object.Map) object.Map {
+	edited := object.MapEdit{Entries: o}
 	for key, value := range o {
-		if oldValue, had := old[key]; !had || !Same(oldValue, value) {
+		if oldValue, had := old[key]; !had || !object.Same(oldValue, value) {
 			known := len(w.unknown)
-			edited.set(key, w.value(s.element, oldValue, value))
+			edited.Set(key, w.value(s.element, oldValue, value))
 			w.prefixUnknown(known, key)
 		}
 	}
-	return edited.entries
+	return edited.Entries
 }
 
 func (w *walker) items(s *shape, old, items []any) []any {
@@ -163,7 +165,7 @@ func (w *walker) serverKnows(s *shape, name string) bool {
 }
 
 func (w *walker) findNewer(s *shape, value any) {
-	entries, _ := value.(object)
+	entries, _ := value.(object.Map)
 	items, _ := value.([]any)
 	switch s.form {
 	case recordForm:
@@ -186,7 +188,7 @@ func (w *walker) findNewer(s *shape, value any) {
 }
 
 // typeError lets the real decoder say what is wrong, so that the words are kube-apiserver's.
-func typeError(goType reflect.Type, o object) error {
+func typeError(goType reflect.Type, o object.Map) error {
 	if err := transcode(o, reflect.New(goType).Interface()); err != nil {
 		return err
 	}

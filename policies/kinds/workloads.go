@@ -8,6 +8,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // Workload is a kind that holds a Pod template.
@@ -22,7 +24,7 @@ type Workload struct {
 	Child *Workload
 
 	// next gives a child of a workload as its controller would send it: an object of the kind Child, or else a Pod.
-	next func(workload object) object
+	next func(workload object.Map) object.Map
 }
 
 var inSpec = []string{"spec", "template"}
@@ -68,108 +70,108 @@ func (w *Workload) PodOwner() *Workload {
 // Pod gives a Pod as the controllers would send it for a workload, of which only the name, namespace and spec are read.
 // It has fixed values where they draw a hash, a time or a node.
 func (w *Workload) Pod(workload map[string]any) map[string]any {
-	reference := object{
-		"apiVersion": w.GroupVersion().String(), "kind": w.Kind, "name": text(workload, "metadata.name"),
+	reference := object.Map{
+		"apiVersion": w.GroupVersion().String(), "kind": w.Kind, "name": object.Text(workload, "metadata.name"),
 		"uid": MadeUpUID, "controller": true, "blockOwnerDeletion": true,
 	}
-	made := set(w.next(workload), "metadata.namespace", text(workload, "metadata.namespace"))
+	made := object.Set(w.next(workload), "metadata.namespace", object.Text(workload, "metadata.namespace"))
 	if w.Child != nil {
 		return w.Child.Pod(made)
 	}
-	return set(made, "metadata.ownerReferences", []any{reference})
+	return object.Set(made, "metadata.ownerReferences", []any{reference})
 }
 
 // LastReplica gives a StatefulSet whose Pod is the last that the given one makes, or nil if that is also its first.
 // A StatefulSet's Pods have names that a policy can tell apart.
 func LastReplica(statefulSet map[string]any) map[string]any {
-	replicas, _ := get(statefulSet, "spec.replicas").(int64)
-	start, _ := get(statefulSet, "spec.ordinals.start").(int64)
+	replicas, _ := object.Get(statefulSet, "spec.replicas").(int64)
+	start, _ := object.Get(statefulSet, "spec.ordinals.start").(int64)
 	if replicas < 2 {
 		return nil
 	}
-	return set(statefulSet, "spec.ordinals.start", start+replicas-1)
+	return object.Set(statefulSet, "spec.ordinals.start", start+replicas-1)
 }
 
 const madeUpHash, madeUpMinute, madeUpNode = "xxxxxxxxxx", "00000000", "node"
 
-func templatePod(workload object) object {
-	pod := object{"apiVersion": "v1", "kind": "Pod", "metadata": object{"generateName": text(workload, "metadata.name") + "-"}, "spec": object{}}
+func templatePod(workload object.Map) object.Map {
+	pod := object.Map{"apiVersion": "v1", "kind": "Pod", "metadata": object.Map{"generateName": object.Text(workload, "metadata.name") + "-"}, "spec": object.Map{}}
 	for _, path := range []string{"metadata.labels", "metadata.annotations", "metadata.finalizers", "spec"} {
-		if value := get(workload, "spec.template."+path); value != nil {
-			pod = set(pod, path, value)
+		if value := object.Get(workload, "spec.template."+path); value != nil {
+			pod = object.Set(pod, path, value)
 		}
 	}
 	return pod
 }
 
-func deploymentReplicaSet(deployment object) object {
-	replicaSet := set(deployment, "metadata.name", text(deployment, "metadata.name")+"-"+madeUpHash)
-	return setKeys(replicaSet, "spec.template.metadata.labels", object{appsv1.DefaultDeploymentUniqueLabelKey: madeUpHash})
+func deploymentReplicaSet(deployment object.Map) object.Map {
+	replicaSet := object.Set(deployment, "metadata.name", object.Text(deployment, "metadata.name")+"-"+madeUpHash)
+	return object.SetKeys(replicaSet, "spec.template.metadata.labels", object.Map{appsv1.DefaultDeploymentUniqueLabelKey: madeUpHash})
 }
 
-func cronJobJob(cronJob object) object {
-	metadata := object{"name": text(cronJob, "metadata.name") + "-" + madeUpMinute, "uid": MadeUpUID}
-	return jobSelector(object{"metadata": metadata, "spec": child(cronJob, "spec.jobTemplate.spec")})
+func cronJobJob(cronJob object.Map) object.Map {
+	metadata := object.Map{"name": object.Text(cronJob, "metadata.name") + "-" + madeUpMinute, "uid": MadeUpUID}
+	return jobSelector(object.Map{"metadata": metadata, "spec": object.Child(cronJob, "spec.jobTemplate.spec")})
 }
 
-func jobPod(job object) object {
-	pod := appendTo(templatePod(job), "metadata.finalizers", batchv1.JobTrackingFinalizer)
-	if text(job, "spec.completionMode") != string(batchv1.IndexedCompletion) {
+func jobPod(job object.Map) object.Map {
+	pod := object.Append(templatePod(job), "metadata.finalizers", batchv1.JobTrackingFinalizer)
+	if object.Text(job, "spec.completionMode") != string(batchv1.IndexedCompletion) {
 		return pod
 	}
-	name, index := text(job, "metadata.name")+"-0", object{batchv1.JobCompletionIndexAnnotation: "0"}
-	pod = setKeys(setKeys(pod, "metadata.labels", index), "metadata.annotations", index)
-	pod = set(set(pod, "metadata.generateName", name+"-"), "spec.hostname", name)
-	return editContainers(pod, func(container object) object {
+	name, index := object.Text(job, "metadata.name")+"-0", object.Map{batchv1.JobCompletionIndexAnnotation: "0"}
+	pod = object.SetKeys(object.SetKeys(pod, "metadata.labels", index), "metadata.annotations", index)
+	pod = object.Set(object.Set(pod, "metadata.generateName", name+"-"), "spec.hostname", name)
+	return editContainers(pod, func(container object.Map) object.Map {
 		const variable = "JOB_COMPLETION_INDEX"
-		if named(children(container, "env"), variable) != nil {
+		if object.Named(object.Children(container, "env"), variable) != nil {
 			return container
 		}
-		return appendTo(container, "env", object{"name": variable, "valueFrom": object{"fieldRef": object{
+		return object.Append(container, "env", object.Map{"name": variable, "valueFrom": object.Map{"fieldRef": object.Map{
 			"fieldPath": "metadata.labels['" + batchv1.JobCompletionIndexAnnotation + "']",
 		}}})
 	})
 }
 
-func daemonSetPod(daemonSet object) object {
-	pod := setKeys(templatePod(daemonSet), "metadata.labels", object{appsv1.ControllerRevisionHashLabelKey: madeUpHash, "pod-template-generation": "1"})
+func daemonSetPod(daemonSet object.Map) object.Map {
+	pod := object.SetKeys(templatePod(daemonSet), "metadata.labels", object.Map{appsv1.ControllerRevisionHashLabelKey: madeUpHash, "pod-template-generation": "1"})
 	tolerate := func(effect corev1.TaintEffect, keys ...string) {
 		for _, key := range keys {
-			if !slices.ContainsFunc(children(pod, "spec.tolerations"), func(t object) bool { return t["key"] == key && t["effect"] == string(effect) }) {
-				pod = appendTo(pod, "spec.tolerations", object{"key": key, "operator": "Exists", "effect": string(effect)})
+			if !slices.ContainsFunc(object.Children(pod, "spec.tolerations"), func(t object.Map) bool { return t["key"] == key && t["effect"] == string(effect) }) {
+				pod = object.Append(pod, "spec.tolerations", object.Map{"key": key, "operator": "Exists", "effect": string(effect)})
 			}
 		}
 	}
 	tolerate(corev1.TaintEffectNoExecute, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable)
 	tolerate(corev1.TaintEffectNoSchedule, corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeUnschedulable)
-	if get(pod, "spec.hostNetwork") == true {
+	if object.Get(pod, "spec.hostNetwork") == true {
 		tolerate(corev1.TaintEffectNoSchedule, corev1.TaintNodeNetworkUnavailable)
 	}
-	onItsNode := object{"matchFields": []any{object{"key": "metadata.name", "operator": "In", "values": []any{madeUpNode}}}}
-	return set(pod, "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms", []any{onItsNode})
+	onItsNode := object.Map{"matchFields": []any{object.Map{"key": "metadata.name", "operator": "In", "values": []any{madeUpNode}}}}
+	return object.Set(pod, "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms", []any{onItsNode})
 }
 
-func statefulSetPod(statefulSet object) object {
-	start, _ := get(statefulSet, "spec.ordinals.start").(int64)
-	setName, ordinal := text(statefulSet, "metadata.name"), strconv.FormatInt(start, 10)
+func statefulSetPod(statefulSet object.Map) object.Map {
+	start, _ := object.Get(statefulSet, "spec.ordinals.start").(int64)
+	setName, ordinal := object.Text(statefulSet, "metadata.name"), strconv.FormatInt(start, 10)
 	name := setName + "-" + ordinal
-	pod := setKeys(set(templatePod(statefulSet), "metadata.name", name), "metadata.labels", object{
+	pod := object.SetKeys(object.Set(templatePod(statefulSet), "metadata.name", name), "metadata.labels", object.Map{
 		appsv1.ControllerRevisionHashLabelKey: setName + "-" + madeUpHash, appsv1.StatefulSetPodNameLabel: name, appsv1.PodIndexLabel: ordinal,
 	})
-	pod = set(set(pod, "spec.hostname", name), "spec.subdomain", text(statefulSet, "spec.serviceName"))
+	pod = object.Set(object.Set(pod, "spec.hostname", name), "spec.subdomain", object.Text(statefulSet, "spec.serviceName"))
 
 	// Each claim comes first, and replaces a volume of its name.
 	var volumes []any
 	claimed := map[string]bool{}
-	for _, claim := range children(statefulSet, "spec.volumeClaimTemplates") {
-		claimName := text(claim, "metadata.name")
+	for _, claim := range object.Children(statefulSet, "spec.volumeClaimTemplates") {
+		claimName := object.Text(claim, "metadata.name")
 		claimed[claimName] = true
-		volumes = append(volumes, object{"name": claimName, "persistentVolumeClaim": object{"claimName": claimName + "-" + name}})
+		volumes = append(volumes, object.Map{"name": claimName, "persistentVolumeClaim": object.Map{"claimName": claimName + "-" + name}})
 	}
-	for _, volume := range list(pod, "spec.volumes") {
-		if !claimed[NameOf(volume)] {
+	for _, volume := range object.List(pod, "spec.volumes") {
+		if !claimed[object.NameOf(volume)] {
 			volumes = append(volumes, volume)
 		}
 	}
-	return set(pod, "spec.volumes", volumes)
+	return object.Set(pod, "spec.volumes", volumes)
 }

@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -9,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/match"
 )
 
 // catalog is every kind of request that the known kinds can cause.
@@ -59,7 +59,7 @@ func newCatalog(registry *kinds.Registry) *catalog {
 			continue
 		}
 		add := func(subresource string, operation admission.Operation, body *kinds.Kind) {
-			c.requests = append(c.requests, request{kind.GroupVersionResource(), subresource, operation, !kind.Namespaced, body})
+			c.requests = append(c.requests, request{match.Request(kind.GroupVersionResource(), subresource, string(operation), kind.Namespaced), body})
 		}
 		for _, operation := range writes {
 			add("", operation, kind)
@@ -79,8 +79,7 @@ func newCatalog(registry *kinds.Registry) *catalog {
 }
 
 func (c *catalog) typeOf(apiVersion, kind string) kinds.Type {
-	known, _ := c.registry.Kind(context.Background(), schema.FromAPIVersionAndKind(apiVersion, kind)) // a Registry never fails
-	return typeOf(known)
+	return typeOf(c.registry.Find(schema.FromAPIVersionAndKind(apiVersion, kind)))
 }
 
 func typeOf(kind *kinds.Kind) kinds.Type {

@@ -17,7 +17,7 @@ func TestExceptionsThatExcuseNothing(t *testing.T) {
 		text := "{apiVersion: celgate.dev/v1alpha1, kind: PolicyException, metadata: {name: x}, spec: {reason: r, matchResources: {resourceRules: [" + pods + "]}, " + spec + "}}\n---\n" +
 			policy("Validating", pods, ", validationActions: [Deny]", "validations: [{expression: 'false'}]")
 		loaded, got := new(policies.Loader).Load([]policies.Source{{Name: "f", Data: []byte(text)}}), ""
-		for _, f := range append(loaded.Findings, lint.Check(loaded, nil)...) {
+		for _, f := range append(loaded.Findings, lint.Check(loaded)...) {
 			got += fmt.Sprintf("%s at %s, line %d", f.Rule, f.Field, f.Line)
 		}
 		if got != want {

@@ -24,7 +24,7 @@ func TestGeneratorsAreLinted(t *testing.T) {
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: ["*"], resources: [namespaces]}], objectSelector: {matchLabels: {team: a}}},
   generate: [{` + entry + `}]}}`)}})
 		var got []string
-		for _, f := range append(loaded.Findings, lint.Check(loaded, nil)...) {
+		for _, f := range append(loaded.Findings, lint.Check(loaded)...) {
 			got = append(got, f.Rule+" at "+f.Field)
 		}
 		if strings.Join(got, ", ") != want {

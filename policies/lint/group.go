@@ -90,7 +90,7 @@ func groupByPolicy(set policies.Set) (groups []group) {
 // advise gives at most one piece of advice for each rule and place, however many kinds of request lead to it.
 func (g *group) advise() (all []advice) {
 	if g.policy != nil {
-		g.notes = study(g)
+		g.notes = analyze(g)
 	}
 	ignored := g.ignoredRules()
 	for _, r := range allRules() {
@@ -99,7 +99,8 @@ func (g *group) advise() (all []advice) {
 		}
 		given := map[advice]bool{}
 		for _, a := range r.check(g) {
-			if a.rule = r.name; a.subject == nil {
+			a.rule = r.name
+			if a.subject == nil {
 				a.subject = g.policy
 			}
 			if key := (advice{place: a.place, subject: a.subject}); !given[key] {

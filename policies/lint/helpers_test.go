@@ -112,7 +112,7 @@ func expectRule(t *testing.T, rule string, examples map[string]example) {
 	t.Helper()
 	for name, e := range examples {
 		t.Run(name, func(t *testing.T) {
-			findings := lint.Check(load(t, e.text), nil)
+			findings := lint.Check(load(t, e.text))
 			if len(findings) != 1 {
 				t.Fatalf("got %v, want one finding", findings)
 			}
@@ -121,7 +121,7 @@ func expectRule(t *testing.T, rule string, examples map[string]example) {
 			if f.Rule != rule || f.Severity != policies.Warning || !strings.HasPrefix(at, e.at) || !strings.Contains(f.Message, e.says) {
 				t.Errorf("got %v at %q, want %s at %q saying %q", f, at, rule, e.at, e.says)
 			}
-			if findings := lint.Check(load(t, strings.ReplaceAll(e.text, e.old, e.new)), nil); len(findings) > 0 {
+			if findings := lint.Check(load(t, strings.ReplaceAll(e.text, e.old, e.new))); len(findings) > 0 {
 				t.Errorf("after the fix, got %v", findings)
 			}
 		})
@@ -132,7 +132,7 @@ func expectClean(t *testing.T, texts map[string]string) {
 	t.Helper()
 	for name, text := range texts {
 		t.Run(name, func(t *testing.T) {
-			if findings := lint.Check(load(t, text), nil); len(findings) > 0 {
+			if findings := lint.Check(load(t, text)); len(findings) > 0 {
 				t.Errorf("got %v, want none", findings)
 			}
 		})

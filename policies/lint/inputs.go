@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/google/cel-go/common/types"
-	"k8s.io/apiserver/pkg/admission"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/policies/kinds"
@@ -14,9 +14,9 @@ import (
 func (w *walker) bindInputs() map[string]value {
 	w.objectType = typeOf(w.body)
 	inputs := map[string]value{
-		"object":          input("object", w.objectType, w.operation != admission.Delete),
-		"oldObject":       input("oldObject", w.objectType, w.operation == admission.Update || w.operation == admission.Delete),
-		"namespaceObject": input("namespaceObject", w.catalog.typeOf("v1", "Namespace"), !w.clusterWide),
+		"object":          input("object", w.objectType, w.Operation != admissionregistrationv1.Delete),
+		"oldObject":       input("oldObject", w.objectType, w.Operation == admissionregistrationv1.Update || w.Operation == admissionregistrationv1.Delete),
+		"namespaceObject": input("namespaceObject", w.catalog.typeOf("v1", "Namespace"), w.Scope == admissionregistrationv1.NamespacedScope),
 		"request":         input("request", kinds.Type{}, true),
 	}
 	if kind := w.policy.ParamKind; kind != nil {
@@ -36,18 +36,18 @@ func input(name string, t kinds.Type, present bool) value {
 func (w *walker) fixedValue(path string) (fixed value) {
 	switch path {
 	case "request.operation":
-		return text(string(w.operation))
+		return text(string(w.Operation))
 	case "request.subResource", "request.requestSubResource":
-		return text(w.subresource)
+		return text(w.Subresource)
 	case "request.resource.resource", "request.requestResource.resource":
-		if w.resource.Resource != "*" {
-			return text(w.resource.Resource)
+		if w.Resource != "*" {
+			return text(w.Resource)
 		}
 	case "object.kind", "oldObject.kind", "request.kind.kind", "request.requestKind.kind":
 		if w.body != nil {
 			return text(w.body.Kind)
 		}
-		if w.subresource == "" {
+		if w.Subresource == "" {
 			return value{unlike: w.catalog.kindNames}
 		}
 	}
@@ -62,9 +62,9 @@ func (w *walker) fixedValue(path string) (fixed value) {
 	case "request.kind.version":
 		return text(w.body.Version)
 	case "request.resource.group":
-		return text(w.resource.Group)
+		return text(w.Group)
 	case "request.resource.version":
-		return text(w.resource.Version)
+		return text(w.Version)
 	}
 	return fixed
 }
@@ -74,13 +74,13 @@ func (w *walker) fixedPresence(path string, declared kinds.Presence) kinds.Prese
 	var present bool
 	switch path {
 	case "request.subResource", "request.requestSubResource":
-		present = w.subresource != ""
+		present = w.Subresource != ""
 	case "request.namespace", "object.metadata.namespace", "oldObject.metadata.namespace":
 		// A request about a Namespace names it, and a resource that we do not know may have either scope.
-		if w.body == nil || w.resource.Resource == "namespaces" || declared == kinds.Never {
+		if w.body == nil || w.Resource == "namespaces" || declared == kinds.Never {
 			return kinds.Undeclared
 		}
-		present = !w.clusterWide
+		present = w.Scope == admissionregistrationv1.NamespacedScope
 	default:
 		return declared
 	}

@@ -9,24 +9,22 @@ import (
 	"slices"
 
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
-// Check returns warnings about all that a user has, ordered by file name and line.
-// A nil registry stands for the built-in kinds and the CRDs among loaded.Objects.
-func Check(loaded *policies.Loaded, registry *kinds.Registry) []policies.Finding {
+// Check returns warnings about all that a user has, ordered by file name and line. The CRDs among loaded.Objects give it schemas.
+func Check(loaded *policies.Loaded) []policies.Finding {
 	// Beside errors, the other half of a pair may be there and only be invalid.
-	return check(loaded, registry, loaded.Err() == nil)
+	return check(loaded, loaded.Err() == nil)
 }
 
 // CheckPart is Check for one ConfigMap among many: a policy's binding, or a binding's policy, may be elsewhere.
-func CheckPart(loaded *policies.Loaded, registry *kinds.Registry) []policies.Finding {
-	return check(loaded, registry, false)
-}
+func CheckPart(loaded *policies.Loaded) []policies.Finding { return check(loaded, false) }
 
-func check(loaded *policies.Loaded, registry *kinds.Registry, complete bool) []policies.Finding {
-	if registry == nil {
-		registry = registryOf(loaded.Objects)
+func check(loaded *policies.Loaded, complete bool) []policies.Finding {
+	registry, unreadable := manifest.Kinds(loaded.Objects)
+	for i := range unreadable {
+		unreadable[i].Severity = policies.Warning // The CRD's kind is then unknown, which causes no advice.
 	}
 	known := newCatalog(registry)
 	all := adviseOnExceptions(loaded.Set, complete)
@@ -34,20 +32,7 @@ func check(loaded *policies.Loaded, registry *kinds.Registry, complete bool) []p
 		g.catalog, g.complete = known, complete
 		all = append(all, g.advise()...)
 	}
-	return locate(all, loaded.Locator())
-}
-
-// registryOf leaves out a CRD that cannot be read. Its kind is then unknown, which causes no advice.
-func registryOf(objects []policies.Object) *kinds.Registry {
-	registry := kinds.Builtin()
-	for _, object := range objects {
-		if object.Content["apiVersion"] == "apiextensions.k8s.io/v1" && object.Content["kind"] == "CustomResourceDefinition" {
-			if extended, err := registry.With(object.Content); err == nil {
-				registry = extended
-			}
-		}
-	}
-	return registry
+	return append(unreadable, locate(all, loaded.Locator())...)
 }
 
 func locate(all []advice, locator *policies.Locator) (findings []policies.Finding) {

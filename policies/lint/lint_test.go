@@ -21,12 +21,12 @@ func TestPairs(t *testing.T) {
 			"limit,", `did you mean "limits"?`, "limit,", "limits,"},
 	})
 	for _, part := range []string{alone, binding} {
-		if findings := lint.CheckPart(load(t, part), nil); len(findings) > 0 {
+		if findings := lint.CheckPart(load(t, part)); len(findings) > 0 {
 			t.Errorf("a part got %v", findings)
 		}
 	}
 	invalid := new(policies.Loader).Load([]policies.Source{{Data: []byte(validating(pods, "1 +"))}})
-	if findings := lint.Check(invalid, nil); len(findings) > 0 {
+	if findings := lint.Check(invalid); len(findings) > 0 {
 		t.Errorf("the binding of an invalid policy got %v", findings)
 	}
 }
@@ -62,7 +62,7 @@ func TestPlaceWithinConfigMap(t *testing.T) {
 	text := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: m, labels: {celgate.dev/policy: 'true'}}\ndata:\n  p.yaml: |\n    " +
 		strings.ReplaceAll(inner, "\n", "\n    ")
 	loaded := load(t, text)
-	got := fmt.Sprint(lint.Check(loaded, nil))
+	got := fmt.Sprint(lint.Check(loaded))
 	want := `[p.yaml:14:28: warning: spec.validations[0].expression: object.spec (Pod) has no field "hostPid"; did you mean "hostPID"? [unknown-field]]`
 	if got != want {
 		t.Errorf("got %s, want %s", got, want)

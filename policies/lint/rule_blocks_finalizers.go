@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/celgate/celgate/policies"
 )
@@ -22,11 +21,11 @@ func blocksFinalizers(g *group) []advice {
 		return nil
 	}
 	for _, w := range g.walks {
-		if w.operation != admission.Update || w.subresource != "" || !slices.ContainsFunc(w.validations, w.judgesStoredObject) {
+		if w.Operation != admissionregistrationv1.Update || w.Subresource != "" || !slices.ContainsFunc(w.validations, w.judgesStoredObject) {
 			continue
 		}
 		rules := g.policy.Match.ResourceRules
-		i := slices.IndexFunc(rules, w.matches)
+		i := slices.IndexFunc(rules, w.Matches)
 		j := max(slices.Index(rules[i].Operations, admissionregistrationv1.Update), 0)
 		return []advice{adviceAt(wholeField(fmt.Sprintf("spec.matchConstraints.resourceRules[%d].operations[%d]", i, j)),
 			"an object that already breaks this policy cannot have a finalizer removed, so its deletion hangs; "+

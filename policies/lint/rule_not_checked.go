@@ -11,8 +11,9 @@ func notChecked(g *group) []advice {
 // maxSteps bounds the time and memory that one policy can take.
 const maxSteps = 300_000
 
-func (s *student) spend(steps int) {
-	if s.steps += steps; s.steps > maxSteps {
+func (s *analysis) spend(steps int) {
+	s.steps += steps
+	if s.steps > maxSteps {
 		panic("they have too many branches; split the policy, or match fewer kinds")
 	}
 }

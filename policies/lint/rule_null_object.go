@@ -15,9 +15,9 @@ func (w *walker) nullRisk(input string, at place) risk {
 	case "object":
 		message = "object is null on DELETE, which the rules match; read oldObject there, or test request.operation first"
 	case "oldObject":
-		message = fmt.Sprintf("oldObject is null on %s, which the rules match; test oldObject == null first", w.operation)
+		message = fmt.Sprintf("oldObject is null on %s, which the rules match; test oldObject == null first", w.Operation)
 	default:
-		message = fmt.Sprintf("namespaceObject is null for %s, which have no namespace; test namespaceObject == null first", w.resource.Resource)
+		message = fmt.Sprintf("namespaceObject is null for %s, which have no namespace; test namespaceObject == null first", w.Resource)
 	}
 	if start := strings.LastIndex(w.source[:at.offset], input); start >= 0 && strings.Trim(w.source[start+len(input):at.offset], ".[ \n") == "" {
 		at.offset = start

@@ -20,6 +20,6 @@ func (w *walker) noteReceiver(e ast.Expr, receiver value) {
 		if target := e.AsCall().Target(); target.Kind() == ast.SelectKind {
 			example = ".?" + target.AsSelect().FieldName()
 		}
-		w.plainReceivers.raise(at, fmt.Sprintf("%s() needs an optional, and on a plain value it is an error; write %s.%[1]s(...)", name, example))
+		w.plainReceivers.propose(at, fmt.Sprintf("%s() needs an optional, and on a plain value it is an error; write %s.%[1]s(...)", name, example))
 	}
 }

@@ -56,7 +56,7 @@ func (w *walker) checkLoop(e ast.Expr, over value) {
 	w.expect(w.nameBefore(e.ID(), name), over, name+"() needs a list or a map; test the value itself", kinds.List, kinds.Map, kinds.Record)
 }
 
-func (w *walker) checkWrite(t target, v entry) {
+func (w *walker) checkWrite(t destination, v entry) {
 	if !v.isConstant() || v.category() == kinds.Number && t.IsQuantity() {
 		return
 	}
@@ -79,6 +79,6 @@ func (w *walker) expect(at place, v value, complaint string, wanted ...kinds.Cat
 	if got := v.category(); got == kinds.Unknown || len(wanted) == 0 || len(v.sources) == 0 || slices.Contains(wanted, got) {
 		w.mismatches.clear(at)
 	} else {
-		w.mismatches.raise(at, fmt.Sprintf("%s is %s, but %s", w.describe(sets.List(v.sourcePaths())[0]), got, complaint))
+		w.mismatches.propose(at, fmt.Sprintf("%s is %s, but %s", w.describe(sets.List(v.sourcePaths())[0]), got, complaint))
 	}
 }

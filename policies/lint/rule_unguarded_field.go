@@ -31,7 +31,7 @@ func (w *walker) mayLack(path string, presence kinds.Presence) bool {
 	switch {
 	case builtin && strings.HasSuffix(field, ".volumes[].emptyDir"):
 		return true // it is a default only for a volume that has no other source
-	case presence != kinds.Sometimes, presumedOfAll.Has(field), w.subresource == "ephemeralcontainers" && path == "object.spec.ephemeralContainers":
+	case presence != kinds.Sometimes, presumedOfAll.Has(field), w.Subresource == "ephemeralcontainers" && path == "object.spec.ephemeralContainers":
 		return false
 	}
 	hasEnding := func(ending string) bool { return strings.HasSuffix(field, ending) }

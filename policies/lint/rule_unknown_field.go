@@ -19,7 +19,7 @@ func (w *walker) lookUp(parent string, t kinds.Type, name string, at place) (kin
 	if presence != kinds.Never {
 		w.unknownFields.clear(at)
 	} else if _, judged := w.unknownFields[at]; !judged {
-		w.unknownFields.raise(at, w.describeUnknown(parent, t, name))
+		w.unknownFields.propose(at, w.describeUnknown(parent, t, name))
 	}
 	return child, presence
 }
@@ -41,16 +41,16 @@ func (w *walker) describeUnknown(parent string, t kinds.Type, name string) strin
 
 // whereElse looks for the field a few levels down, as a Deployment has containers below template.spec.
 func whereElse(t kinds.Type, name string) string {
-	level := []target{{"", t}}
+	level := []destination{{"", t}}
 	for range 4 {
-		var next []target
+		var next []destination
 		for _, parent := range level {
 			for _, field := range parent.FieldNames() {
 				if field == name {
 					return fmt.Sprintf("did you mean %q?", parent.path+name)
 				}
 				if child, _ := parent.Field(field); child.Category() == kinds.Record && field != "status" {
-					next = append(next, target{parent.path + field + ".", child})
+					next = append(next, destination{parent.path + field + ".", child})
 				}
 			}
 		}

@@ -11,20 +11,20 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-// match is the matchConstraints of a policy or the matchResources of a binding.
-type match struct {
+// matchField is the matchConstraints of a policy or the matchResources of a binding.
+type matchField struct {
 	*admissionregistrationv1.MatchResources
 	subject policies.Subject
 	field   string
 }
 
-func (g *group) allMatches() (all []match) {
+func (g *group) allMatches() (all []matchField) {
 	if g.policy != nil {
-		all = append(all, match{g.policy.Match, g.policy, "spec.matchConstraints"})
+		all = append(all, matchField{g.policy.Match, g.policy, "spec.matchConstraints"})
 	}
 	for _, binding := range g.bindings {
 		if binding.Match != nil {
-			all = append(all, match{binding.Match, binding, "spec.matchResources"})
+			all = append(all, matchField{binding.Match, binding, "spec.matchResources"})
 		}
 	}
 	return all
@@ -63,16 +63,16 @@ func (c *catalog) whyUnmatched(rule resourceRule, name string) string {
 	}
 	rule.Operations = []admissionregistrationv1.OperationType{admissionregistrationv1.OperationAll}
 	if found := c.matching(rule); len(found) > 0 {
-		return fmt.Sprintf("%s is never requested with these operations; add %s", name, found[0].operation)
+		return fmt.Sprintf("%s is never requested with these operations; add %s", name, found[0].Operation)
 	}
 	rule.APIVersions = anything
 	if found := c.matching(rule); len(found) > 0 {
-		return fmt.Sprintf("%s is not known at these apiVersions; add %q", name, found[0].resource.Version)
+		return fmt.Sprintf("%s is not known at these apiVersions; add %q", name, found[0].Version)
 	}
 	elsewhere := rule
 	elsewhere.APIGroups = anything
 	if found := c.matching(elsewhere); len(found) > 0 {
-		return onlyIf(closed, fmt.Sprintf("%s is not in these apiGroups; add %q", name, found[0].resource.Group))
+		return onlyIf(closed, fmt.Sprintf("%s is not in these apiGroups; add %q", name, found[0].Group))
 	}
 	return c.whyUnknown(rule, name, closed)
 }
@@ -82,7 +82,7 @@ func (c *catalog) whyUnknown(rule resourceRule, name string, closed bool) string
 	names, meant := sets.New[string](), ""
 	for _, r := range c.matching(rule) {
 		names.Insert(r.resourceName())
-		if r.subresource == "" && strings.EqualFold(name, r.body.Kind) {
+		if r.Subresource == "" && strings.EqualFold(name, r.body.Kind) {
 			meant = r.resourceName()
 		}
 	}
@@ -101,7 +101,7 @@ func (c *catalog) whyUnknown(rule resourceRule, name string, closed bool) string
 
 func (c *catalog) matching(rule resourceRule) (found []request) {
 	for _, r := range c.requests {
-		if r.matches(rule) {
+		if r.Matches(rule) {
 			found = append(found, r)
 		}
 	}
@@ -111,7 +111,7 @@ func (c *catalog) matching(rule resourceRule) (found []request) {
 // isClosed is true for a group that no CRD can add to: a built-in one, or one that is not a domain name.
 func (c *catalog) isClosed(group string) bool {
 	return group != "*" && !strings.Contains(group, ".") ||
-		slices.ContainsFunc(c.requests, func(r request) bool { return r.resource.Group == group && !r.body.Custom() })
+		slices.ContainsFunc(c.requests, func(r request) bool { return r.Group == group && !r.body.Custom() })
 }
 
 func onlyIf(certain bool, message string) string {

@@ -11,7 +11,7 @@ import (
 // walker evaluates a policy for one kind of request, over values that are only partly known.
 // It leaves out the branches that such a request cannot take.
 type walker struct {
-	*student
+	*analysis
 	*walk
 	scope
 
@@ -71,7 +71,8 @@ func (w *walker) list(list ast.ListExpr) value {
 	for i, element := range list.Elements() {
 		item := w.eval(element)
 		item.optional = item.optional && !list.IsOptional(int32(i))
-		if result = result.after(item.effects); i < maxItems {
+		result = result.after(item.effects)
+		if i < maxItems {
 			result.items = append(result.items, item.pure())
 		}
 	}

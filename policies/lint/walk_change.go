@@ -24,8 +24,8 @@ type change struct {
 	grows bool
 }
 
-// target is a part of the object that a mutation writes.
-type target struct {
+// destination is a part of the object that a mutation writes.
+type destination struct {
 	path string
 	kinds.Type
 }
@@ -48,7 +48,7 @@ func (w *walker) initializer(e ast.Expr) value {
 	case name == "JSONPatch":
 		w.patch(result.entries)
 	case within(name, "Object"):
-		w.write(w.namedTarget(name, w.nameBefore(e.ID(), name)), entry{result, w.at(e.ID())})
+		w.write(w.namedDestination(name, w.nameBefore(e.ID(), name)), entry{result, w.at(e.ID())})
 	}
 	return value{effects: result.effects}
 }
@@ -62,8 +62,8 @@ func leftmost(e ast.Expr) ast.Expr {
 }
 
 // namedTarget resolves a type name such as Object.spec.containers, which stands for an item of that list.
-func (w *walker) namedTarget(name string, at place) target {
-	t := target{"object", w.objectType}
+func (w *walker) namedDestination(name string, at place) destination {
+	t := destination{"object", w.objectType}
 	at.offset += len("Object.")
 	for _, part := range strings.Split(name, ".")[1:] {
 		// The field that holds this initializer is checked where it is named; a type name may be freer.
@@ -71,7 +71,8 @@ func (w *walker) namedTarget(name string, at place) target {
 		if presence == kinds.Never && didYouMean(part, t.FieldNames(), "") != "" {
 			w.lookUp(t.path, t.Type, part, at)
 		}
-		if t = (target{fieldPath(t.path, part), child}); t.Category() == kinds.List {
+		t = (destination{fieldPath(t.path, part), child})
+		if t.Category() == kinds.List {
 			t = t.item()
 		}
 		at.offset += len(part) + 1
@@ -79,15 +80,15 @@ func (w *walker) namedTarget(name string, at place) target {
 	return t
 }
 
-func (t target) item() target { return target{itemPath(t.path), t.Element()} }
+func (t destination) item() destination { return destination{itemPath(t.path), t.Element()} }
 
-func (w *walker) child(t target, name string, at place) target {
+func (w *walker) child(t destination, name string, at place) destination {
 	child, _ := w.lookUp(t.path, t.Type, name, at)
-	return target{fieldPath(t.path, name), child}
+	return destination{fieldPath(t.path, name), child}
 }
 
-// write checks a value against the type of its target, and notes the changes.
-func (w *walker) write(t target, v entry) {
+// write checks a value against the type of its destination, and notes the changes.
+func (w *walker) write(t destination, v entry) {
 	w.spend(1)
 	w.checkWrite(t, v)
 	for _, name := range slices.Sorted(maps.Keys(v.entries)) {
@@ -127,12 +128,12 @@ func (w *walker) patch(fields map[string]entry) {
 }
 
 // pointer resolves a JSON pointer as far as it is constant. list is the path of the list, if it ends in an item.
-func (w *walker) pointer(pointer entry) (t target, list string) {
+func (w *walker) pointer(pointer entry) (t destination, list string) {
 	rest, absolute := strings.CutPrefix(pointer.asTemplate(), "/")
 	if !absolute {
-		return target{}, ""
+		return destination{}, ""
 	}
-	t = target{"object", w.objectType}
+	t = destination{"object", w.objectType}
 	at := pointer.at
 	for segment := range strings.SplitSeq(rest, "/") {
 		if at.field == w.field { // it may be spelt in a variable
@@ -146,7 +147,7 @@ func (w *walker) pointer(pointer entry) (t target, list string) {
 		case computed && category == kinds.Map:
 			t = t.item()
 		case computed:
-			return target{}, ""
+			return destination{}, ""
 		default:
 			t = w.child(t, unescapePointer.Replace(segment), at)
 		}

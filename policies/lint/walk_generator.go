@@ -20,7 +20,7 @@ func (w *walker) walkTemplates(present paths) {
 		w.keepRisks(object.guardedBy(present))
 		apiVersion, _ := object.entries["apiVersion"].text()
 		if kind, known := object.entries["kind"].text(); known {
-			w.write(target{kind, w.catalog.typeOf(apiVersion, kind)}, entry{object.pure(), object.entries["kind"].at})
+			w.write(destination{kind, w.catalog.typeOf(apiVersion, kind)}, entry{object.pure(), object.entries["kind"].at})
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	v1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
@@ -54,7 +53,7 @@ func ReachOf(policy *policies.Joined, versions Versions) Reach {
 				routes = append(routes, r)
 			}
 		}
-		if policy.Phase.Sees(admission.Operation(t.Operation)) && !excluded.Covers(t) {
+		if !t.IsExempt(policy.Phase) && !excluded.Covers(t) {
 			reach.routes = append(reach.routes, routes...)
 		}
 	}
@@ -106,7 +105,7 @@ var otherEventGroup = map[string]string{"": "events.k8s.io", "events.k8s.io": ""
 func (reach Reach) conversions(t Target, match *v1.MatchResources) []Route {
 	other, servesEvents := otherEventGroup[t.Group]
 	switch {
-	case !isEquivalent(match):
+	case !IsEquivalent(match):
 	case servesEvents && (t.Resource == eventResource || t.Resource == Any) && (t.Version == "v1" || t.Version == Any):
 		sent := t.At(schema.GroupVersionResource{Group: other, Version: "v1", Resource: eventResource})
 		return []Route{{Sent: sent, ConvertedTo: schema.GroupVersionResource{Group: t.Group, Version: "v1", Resource: eventResource}}}
@@ -121,10 +120,6 @@ func (reach Reach) mayHaveOtherVersions(resource schema.GroupVersionResource) bo
 		return false
 	}
 	return !kinds.Builtin().Serves(resource.GroupResource()) || len(reach.versions.Equivalents(resource)) > 1
-}
-
-func isEquivalent(match *v1.MatchResources) bool {
-	return match.MatchPolicy != nil && *match.MatchPolicy == v1.Equivalent
 }
 
 var everything = NewSet(InGroup(Any, "*/*"))

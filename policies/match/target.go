@@ -1,4 +1,5 @@
 // Package match says which requests a policy can reach, going by its rules alone. Whatever depends on an object is left to the engine.
+// It is not a stable API.
 package match
 
 import (

@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 // catalog is what a cluster served at one moment. It is immutable.
@@ -49,21 +51,13 @@ func newCatalog(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, fail
 
 func (c *catalog) add(kind schema.GroupVersionKind, r resource) {
 	c.resources[kind] = r
-	family := familyOf(r.GroupVersionResource)
+	family := kinds.StoredAs(r.GroupVersionResource)
 	c.families[family] = append(c.families[family], r.GroupVersionResource)
-}
-
-// familyOf names a resource as it is stored. Events are the only one that is served in two groups.
-func familyOf(name schema.GroupVersionResource) schema.GroupResource {
-	if name.Group == "events.k8s.io" {
-		name.Group = ""
-	}
-	return name.GroupResource()
 }
 
 // Equivalents lists the served names of a resource, itself included.
 func (c *catalog) Equivalents(name schema.GroupVersionResource) []schema.GroupVersionResource {
-	family := c.families[familyOf(name)]
+	family := c.families[kinds.StoredAs(name)]
 	if slices.Contains(family, name) {
 		return family
 	}

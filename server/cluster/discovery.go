@@ -9,6 +9,8 @@ import (
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 )
 
@@ -72,10 +74,9 @@ func (d *discoverer) refresh(ctx context.Context) (*catalog, error) {
 func (d *discoverer) read(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
-	groups, lists, err := d.client.ServerGroupsAndResourcesWithContext(ctx)
-	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
-	if err != nil && !partial {
-		return fmt.Errorf("reading discovery: %w", err)
+	groups, lists, failed, err := readDiscovery(ctx, d.client)
+	if err != nil {
+		return err
 	}
 	previous := d.current.Load()
 	if next := newCatalog(groups, lists, failed, previous); !reflect.DeepEqual(next, previous) {
@@ -84,4 +85,14 @@ func (d *discoverer) read(ctx context.Context) error {
 		d.expectChange() // a server that has just started may have listed only part of what it serves
 	}
 	return nil
+}
+
+// readDiscovery does not fail for the group versions that did not answer, but names them.
+func readDiscovery(ctx context.Context, client *discovery.DiscoveryClient) ([]*metav1.APIGroup, []*metav1.APIResourceList, map[schema.GroupVersion]error, error) {
+	groups, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return nil, nil, nil, fmt.Errorf("reading discovery: %w", err)
+	}
+	return groups, lists, failed, nil
 }

@@ -75,7 +75,8 @@ func (c Clients) List(ctx context.Context, s Scope, visit func(Object) error) (r
 		if resourceVersion == "" {
 			resourceVersion = page.ResourceVersion
 		}
-		if token = page.Continue; token == "" {
+		token = page.Continue
+		if token == "" {
 			return resourceVersion, nil
 		}
 	}

@@ -165,7 +165,8 @@ func (p *paramWatches) retain(inUse map[*paramWatch]bool) {
 				w.Stop()
 			}
 		}
-		if p.running[s] = slices.DeleteFunc(watches, unwanted); len(p.running[s]) == 0 {
+		p.running[s] = slices.DeleteFunc(watches, unwanted)
+		if len(p.running[s]) == 0 {
 			delete(p.running, s)
 		}
 	}

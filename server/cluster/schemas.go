@@ -53,7 +53,8 @@ func (s *schemas) Kind(ctx context.Context, gvk schema.GroupVersionKind) (*kinds
 		if err != nil {
 			return nil, err
 		}
-		if served, found = fresh.resources[gvk]; !found {
+		served, found = fresh.resources[gvk]
+		if !found {
 			return nil, nil
 		}
 	}
@@ -77,7 +78,9 @@ func (s *schemas) registryWith(ctx context.Context, crdName string) (*kinds.Regi
 	registry := kinds.Builtin()
 	crd, err := s.crds.Get(ctx, crdName, metav1.GetOptions{})
 	if err == nil {
-		registry, err = registry.With(crd.Object)
+		var defined kinds.Definition
+		defined, err = kinds.Define(crd.Object)
+		registry = registry.With(defined)
 	}
 	if err != nil && !apierrors.IsNotFound(err) { // an aggregated API has no CRD
 		return nil, err

@@ -78,7 +78,8 @@ func (v *View) resolve(policy *policies.Joined) (fault Fault) {
 		switch {
 		case r.binding == nil: // a Pod template can be judged without what the plugins add
 		case !from.usable:
-			if fault.Unreadable++; fault.Unreadable == 1 {
+			fault.Unreadable++
+			if fault.Unreadable == 1 {
 				fault.Message = unreadable(policy, r.binding, from.cause())
 			}
 		case missing == "" && r.mustExist() && !from.watch.set.Finds(r.binding.ParamRef):

@@ -89,7 +89,7 @@ func (r Report) annotations() labels.Set {
 		configMapsAnnotation: toJSON(r.ConfigMaps),
 		seenAnnotation:       toJSON(r.Seen),
 		problemsAnnotation:   toJSON(r.Problems),
-		needsAnnotation:      r.Needs,
+		needsAnnotation:      r.Specs,
 		offAnnotation:        strconv.FormatBool(r.Off),
 		reachedAnnotation:    r.ReachedAt,
 	}
@@ -117,7 +117,7 @@ func ReadLease(lease *coordinationv1.Lease) (Replica, error) {
 		Name:   ptr.Deref(lease.Spec.HolderIdentity, lease.Name),
 		Config: Config{notes[argsAnnotation], notes[envAnnotation], notes[configHashAnnotation]},
 		Report: Report{
-			PolicyHash: notes[policyHashAnnotation], Needs: notes[needsAnnotation],
+			PolicyHash: notes[policyHashAnnotation], Specs: notes[needsAnnotation],
 			Off: notes[offAnnotation] == "true", ReachedAt: notes[reachedAnnotation],
 		},
 	}

@@ -28,8 +28,8 @@ type Report struct {
 	Seen       Seen
 	// Problems are the replica's own.
 	Problems []store.Problem
-	// Needs is what the replica asks of the webhook configurations, as package registration encodes it.
-	Needs string
+	// Specs is what the replica asks of the webhook configurations, as package registration encodes it.
+	Specs string
 	// Off says that a webhook configuration has been turned off.
 	Off bool
 	// ReachedAt is the host by which kube-apiserver has called the replica, if it has.

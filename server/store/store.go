@@ -116,7 +116,8 @@ func (m *ConfigMap) with(cm, stored *corev1.ConfigMap) *ConfigMap {
 	}
 	if next.Hash != m.Hash {
 		loaded := next.loader.Load(policies.ConfigMapSources(cm))
-		if next.Err = loaded.Err(); next.Err == nil {
+		next.Err = loaded.Err()
+		if next.Err == nil {
 			next.Good = &Version{next.Hash, loaded.Set, cm, cm.ResourceVersion}
 		}
 	}

@@ -8,20 +8,24 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/celgate/celgate/test/lab"
+	"github.com/celgate/celgate/test/internal/lab"
 )
 
 func auditRows() []row {
+	if runtime.GOOS != "linux" || mainLibrary() == builtIn { // It reads /proc, and needs policies on Deployments.
+		return nil
+	}
 	return []row{{"peak memory of celcheck audit, 10,000 Deployments | 1,000", compareAudits}}
 }
 
-// compareAudits has celcheck audit two namespaces of a real cluster with the kubescape policies.
+// compareAudits has celcheck audit two namespaces of a real cluster with the main library's policies.
 func compareAudits() comparison {
 	cluster := must(lab.Start(deadline, lab.Options{}))
 	cluster.Config.QPS = -1
@@ -29,7 +33,7 @@ func compareAudits() comparison {
 	post := func(path string, body []byte) error {
 		return client.Post().AbsPath(path).SetHeader("Content-Type", "application/json").Body(body).Do(deadline).Error()
 	}
-	documents := library("kubescape")
+	documents := library(mainLibrary())
 	for _, o := range documents {
 		if isBinding(o) {
 			delete(o["spec"].(object), "matchResources")

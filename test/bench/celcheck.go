@@ -15,7 +15,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/test/oracle"
+	"github.com/celgate/celgate/test/internal/oracle"
 )
 
 // celcheckRows measure whole processes, from their start to their exit.
@@ -24,8 +24,8 @@ func celcheckRows() []row {
 		return func() comparison { return compareEval(clock) }
 	}
 	return []row{
-		{"eval, kubescape on 1,000 Deployments, elapsed", evaluating(finished.elapsed)},
-		{"eval, kubescape on 1,000 Deployments, CPU", evaluating(finished.cpu)},
+		{"eval, " + mainLibrary() + " on 1,000 Deployments, elapsed", evaluating(finished.elapsed)},
+		{"eval, " + mainLibrary() + " on 1,000 Deployments, CPU", evaluating(finished.cpu)},
 		{"the budget of 100 ms | checking one policy, elapsed", func() comparison {
 			checking := func() float64 {
 				return inMilliseconds(finish(0, nil, celcheckPath(), "examples/policies/pinned-images.yaml").elapsed())
@@ -38,7 +38,7 @@ func celcheckRows() []row {
 func celcheckPath() string { return filepath.Join(filepath.Dir(*binary), "celcheck") }
 
 func compareEval(clock func(finished) time.Duration) comparison {
-	folder, sources := must(os.MkdirTemp("", "celcheck")), source(forWorkload("kubescape"))
+	folder, sources := must(os.MkdirTemp("", "celcheck")), source(forWorkload(mainLibrary()))
 	policyFile, manifests := filepath.Join(folder, "policies.yaml"), source(variedDeployments(1000))[0].Data
 	check(os.WriteFile(policyFile, sources[0].Data, 0o644))
 	// The baseline gets its policies validated, defaulted and as JSON, which favours it.
@@ -77,6 +77,9 @@ func variedDeployments(n int) (all []object) {
 		container["image"] = fmt.Sprint("registry.example.com/shop/checkout:4.", i)
 		container["env"] = append(container["env"].([]any), object{"name": "SHARD", "value": fmt.Sprint(i)})
 		container["securityContext"].(object)["readOnlyRootFilesystem"], podSpec["hostNetwork"] = i%3 != 0, i%7 == 0
+		if mainLibrary() == builtIn {
+			d = podOf(d) // The baseline would find nothing to judge in a Deployment.
+		}
 		all = append(all, d)
 	}
 	return all

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/celgate/celgate/test/lab"
+	"github.com/celgate/celgate/test/internal/lab"
 )
 
 // compareInCluster has a real kube-apiserver call the two servers in turn, and reads its own timing of the calls.

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/celgate/celgate/test/lab"
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 func generatorRows() []row {

@@ -13,7 +13,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -54,7 +53,7 @@ func serverRows() []row {
 	}
 	return []row{
 		{"throughput, allowed | a handler that only reads", throughput(satisfied)},
-		{"throughput, denied and logged | a handler that only reads", throughput(func() []object { return forWorkload("kubescape") })},
+		{"throughput, denied and logged | a handler that only reads", throughput(func() []object { return forWorkload(mainLibrary()) })},
 		{"at half of that load, p99 | median", tail(false, false)},
 		{"at half of that load and reloading, p99 | median", tail(false, true)},
 		{"the handler that only reads at that load, p99 | median", tail(true, false)},
@@ -103,18 +102,12 @@ func (s *servers) send(address string, rate float64) []float64 {
 	return slices.Concat(waits...)
 }
 
-// sleepUntil asks the kernel, because Go's own timers would send a millisecond's requests in one burst.
-func sleepUntil(t time.Time) {
-	if left := time.Until(t); left > 0 {
-		_, _ = syscall.Select(0, nil, nil, nil, new(syscall.NsecToTimeval(left.Nanoseconds()))) // a signal only wakes it early
-	}
-}
-
 func readAnswer(answers *bufio.Reader) {
 	response, err := http.ReadResponse(answers, nil)
 	check(err)
 	defer response.Body.Close()
-	if must(io.Copy(io.Discard, response.Body)); response.StatusCode != http.StatusOK {
+	must(io.Copy(io.Discard, response.Body))
+	if response.StatusCode != http.StatusOK {
 		check(fmt.Errorf("the server answered %s", response.Status))
 	}
 }
@@ -124,7 +117,7 @@ func (s *servers) keepReloading() (stop func()) {
 	text, ticker, done := must(os.ReadFile(s.policy)), time.NewTicker(500*time.Millisecond), make(chan struct{})
 	go func() {
 		for {
-			edited := bytes.Replace(text, []byte("'CronJob'"), fmt.Appendf(nil, "'CronJob%d'", time.Now().UnixNano()), 1)
+			edited := bytes.Replace(text, []byte("  validations:\n"), fmt.Appendf(nil, "  validations:\n  - expression: object.kind != 'Kind%d'\n", time.Now().UnixNano()), 1)
 			check(os.WriteFile(s.policy+".new", edited, 0o600))
 			check(os.Rename(s.policy+".new", s.policy))
 			select {

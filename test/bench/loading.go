@@ -14,8 +14,9 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/test/oracle"
+	"github.com/celgate/celgate/test/internal/oracle"
 )
 
 // A load is measured in a fresh process, so that it includes building the CEL environments and no cache is warm.
@@ -23,7 +24,7 @@ import (
 func loadRows() []row {
 	measuring := func(column int, unit string) func() comparison {
 		return func() comparison {
-			sources := source(slices.DeleteFunc(forWorkload("kubescape"), func(o object) bool { return o["apiVersion"] != admissionregistrationv1.SchemeGroupVersion.String() }))
+			sources := source(slices.DeleteFunc(forWorkload(mainLibrary()), func(o object) bool { return o["apiVersion"] != admissionregistrationv1.SchemeGroupVersion.String() }))
 			set, review := must(json.Marshal(load(new(policies.Loader), sources).Set)), create(pod())
 			return comparison{
 				baseline: func() float64 { return inChild("baseline-load", set)[column] },
@@ -34,7 +35,7 @@ func loadRows() []row {
 			}
 		}
 	}
-	return []row{{"kubescape, CPU", measuring(0, "ms")}, {"kubescape, retained heap", measuring(1, "MiB")}}
+	return []row{{mainLibrary() + ", CPU", measuring(0, "ms")}, {mainLibrary() + ", retained heap", measuring(1, "MiB")}}
 }
 
 var children = map[string]func(){
@@ -84,11 +85,11 @@ func scalingRows() []row {
 			}
 			return comparison{baseline: among(1000), celgate: among(50), unit: "µs"}
 		}},
-		{"kubescape with 1,000 exceptions | with none", func() comparison {
+		{mainLibrary() + " with 1,000 exceptions | with none", func() comparison {
 			review := create(pod())
 			with := func(n int) func() float64 {
-				w := newWebhook(load(new(policies.Loader), source(excepted(forWorkload("kubescape"), n))))
-				if used := w.answer(review).Excused; (n > 0) != (used != nil) {
+				w := newWebhook(load(new(policies.Loader), source(excepted(forWorkload(mainLibrary()), n))))
+				if used := w.answer(review).Exceptions; (n > 0) != (used != nil) {
 					check(fmt.Errorf("of %d exceptions, these were used: %v", n, used))
 				}
 				return microseconds(1, func(int) { w.answer(review) })
@@ -116,8 +117,8 @@ func scalingRows() []row {
 		{"loading 1,000 bindings and params | changing one param", func() comparison {
 			sources, review := source(tenants(1000)), create(pod())
 			loaded := load(new(policies.Loader), sources)
-			world := must(engine.Files(loaded.Objects))
-			w, params := &webhook{decide: engine.New(loaded.Set, world).Validate}, must(world.Params.Params(*loaded.Policies[0].ParamKind, nil))
+			world := must(simulate.Files(loaded.Objects))
+			w, params := &webhook{decide: engine.New(loaded.Set, world, engine.Settings{}).Validate}, must(world.Params.Params(*loaded.Policies[0].ParamKind, nil))
 			return comparison{
 				baseline: microseconds(1, func(int) { newWebhook(load(new(policies.Loader), sources)).answer(review) }),
 				celgate:  microseconds(1, func(int) { params.Put(tenantParams(workloadNamespace, "other.example.test/")); w.answer(review) }),

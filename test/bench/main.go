@@ -1,4 +1,4 @@
-// Command bench measures celgate beside k8s.io/apiserver's own dispatchers, in one run. docs/performance.md reads its output.
+// Command bench measures celgate beside k8s.io/apiserver's own dispatchers, in one run. docs/reference/performance.md reads its output.
 package main
 
 import (
@@ -12,12 +12,13 @@ import (
 )
 
 var (
-	conformance = flag.String("conformance", "../shared/conformance", "the folder with workload.yaml and suites/")
-	binary      = flag.String("celgate", "bin/celgate", "the binary to measure over HTTPS")
-	only        = flag.String("only", "", "run only the rows that match this regular expression")
-	profile     = flag.String("profile", "", "write a CPU profile of celgate's side to this file, in place of comparing")
-	lap         = flag.Duration("lap", 200*time.Millisecond, "how long each side runs in one round")
-	child       = flag.String("child", "", "internal: the measurement that this process makes for its parent")
+	libraries    = flag.String("libraries", "../shared/conformance/suites", "a folder with a folder of policies for each further library; it need not exist")
+	workloadPath = flag.String("workload", "test/bench/workload.yaml", "the Deployment to send, and to make Pods from")
+	binary       = flag.String("celgate", "bin/celgate", "the binary to measure over HTTPS")
+	only         = flag.String("only", "", "run only the rows that match this regular expression")
+	profile      = flag.String("profile", "", "write a CPU profile of celgate's side to this file, in place of comparing")
+	lap          = flag.Duration("lap", 200*time.Millisecond, "how long each side runs in one round")
+	child        = flag.String("child", "", "internal: the measurement that this process makes for its parent")
 )
 
 // row compares two ways of doing the same work. It is built only if it is going to run.
@@ -47,7 +48,7 @@ func main() {
 		{"CPU per request", "v0.37", "celgate", requestRows()},
 		{"Pod Security Standards", "Go", "celgate", podSecurityRows()},
 		{"Loading", "v0.37", "celgate", loadRows()},
-		{"Over HTTPS, kubescape policies and the Pod", "first", "second", serverRows()},
+		{"Over HTTPS, " + mainLibrary() + " policies and the Pod", "first", "second", serverRows()},
 		{"celgate against itself", "first", "second", scalingRows()},
 		{"celcheck, as a whole process", "first", "celcheck", celcheckRows()},
 		{"Audit", "first", "second", auditRows()},

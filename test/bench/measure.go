@@ -3,16 +3,8 @@ package main
 import (
 	"runtime"
 	"slices"
-	"syscall"
 	"time"
 )
-
-// cpu is the time that this process has used, garbage collection included.
-func cpu() time.Duration {
-	var usage syscall.Rusage
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
 
 // microseconds measures work on one core. It goes through all n inputs, again and again for a lap, and gives the mean.
 func microseconds(n int, work func(i int)) func() float64 {

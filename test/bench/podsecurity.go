@@ -14,7 +14,7 @@ import (
 
 	"github.com/celgate/celgate/policies"
 	builtin "github.com/celgate/celgate/policies/library"
-	"github.com/celgate/celgate/test/podsecurity"
+	"github.com/celgate/celgate/test/internal/podsecurity"
 )
 
 // podSecurityRows set the library's restricted standard beside k8s.io/pod-security-admission.

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/test/oracle"
+	"github.com/celgate/celgate/test/internal/oracle"
 )
 
 func requestRows() (rows []row) {
@@ -20,23 +21,29 @@ func requestRows() (rows []row) {
 	workload := func(name, library string, request func(object) []byte, manifest func() object) {
 		add(library+", "+name, func() []object { return forWorkload(library) }, func() [][]byte { return [][]byte{request(manifest())} })
 	}
-	ownCases := func(name string) {
-		add(name+", its suites' cases", func() []object { return library(name) }, func() [][]byte { return cases(name) })
-	}
-	for _, name := range []string{"kubescape", "kyverno-validating"} {
+	for _, name := range libraryNames() {
+		mutating := slices.ContainsFunc(library(name), func(o object) bool { return o["kind"] == "MutatingAdmissionPolicy" })
+		// No policy of celgate's own libraries matches a Deployment itself.
+		takesDeployments := name != builtIn && name != builtInMutating
 		workload("Pod", name, create, pod)
-		workload("Deployment", name, create, deployment)
-		workload("Pod UPDATE", name, update, pod)
-		workload("Deployment UPDATE", name, update, deployment)
-		ownCases(name)
+		if takesDeployments {
+			workload("Deployment", name, create, deployment)
+		}
+		if !mutating {
+			workload("Pod UPDATE", name, update, pod)
+		}
+		if !mutating && takesDeployments {
+			workload("Deployment UPDATE", name, update, deployment)
+		}
+		if caseFiles(name) != nil {
+			add(name+", its suites' cases", func() []object { return library(name) }, func() [][]byte { return cases(name) })
+		}
 		workload("Pod of 30 containers", name, create, largePod)
+		if name == "kubescape" { // It searches ConfigMaps for credentials.
+			workload("ConfigMap of 1,000 keys", name, create, func() object { return configMap(1_000) })
+			workload("ConfigMap of 10,000 keys", name, create, func() object { return configMap(10_000) })
+		}
 	}
-	workload("ConfigMap of 1,000 keys", "kubescape", create, func() object { return configMap(1_000) })
-	workload("ConfigMap of 10,000 keys", "kubescape", create, func() object { return configMap(10_000) })
-	workload("Pod", "kyverno-mutating", create, pod)
-	workload("Deployment", "kyverno-mutating", create, deployment)
-	workload("Pod of 30 containers", "kyverno-mutating", create, largePod)
-	ownCases("kyverno-mutating")
 	add("one policy, 1,000 bindings and params", func() []object { return tenants(1000) }, func() [][]byte { return [][]byte{create(pod())} })
 	return rows
 }
@@ -53,7 +60,7 @@ type webhook struct {
 func mutates(loaded *policies.Loaded) bool { return loaded.Policies[0].Phase == policies.Mutating }
 
 func newWebhook(loaded *policies.Loaded) *webhook {
-	e := engine.New(loaded.Set, must(engine.Files(loaded.Objects)))
+	e := engine.New(loaded.Set, must(simulate.Files(loaded.Objects)), engine.Settings{})
 	if mutates(loaded) {
 		return &webhook{decide: e.Mutate}
 	}
@@ -81,8 +88,8 @@ func compareRequests(documents []object, reviews [][]byte) comparison {
 		requests[i] = must(oracle.NewRequest(review))
 		// Neither side may win by doing less.
 		got, want := ours.answer(review), must(theirs(deadline, requests[i])).Status
-		if got.Allowed != (want == nil) || (want != nil && !mutates(loaded) && !strings.HasPrefix(got.Message(), want.Message)) {
-			check(fmt.Errorf("the answers to request %d differ:\ncelgate: %s\nv0.37: %v", i, got.Message(), want))
+		if got.Allowed != (want == nil) || (want != nil && !mutates(loaded) && !strings.HasPrefix(got.ClientMessage(), want.Message)) {
+			check(fmt.Errorf("the answers to request %d differ:\ncelgate: %s\nv0.37: %v", i, got.ClientMessage(), want))
 		}
 	}
 	return comparison{

@@ -13,10 +13,9 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
-
 	"k8s.io/client-go/util/cert"
 
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // servers are celgate on policy files, and a webhook that only reads the body, each in a process of its own.
@@ -72,9 +71,9 @@ func serveEmpty() {
 	check(server.ServeTLS(must(net.FileListener(os.NewFile(3, "listener"))), os.Args[3], os.Args[4]))
 }
 
-// satisfied is the kubescape policies that the workload's Pod passes. Most real requests are allowed, and log nothing.
+// satisfied is the main library's policies that the workload's Pod passes. Most real requests are allowed, and log nothing.
 func satisfied() []object {
-	documents := forWorkload("kubescape")
+	documents := forWorkload(mainLibrary())
 	broken := brokenByPod(documents)
 	return slices.DeleteFunc(documents, func(o object) bool {
 		return isBinding(o) && slices.Contains(broken, o["spec"].(object)["policyName"].(string))

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
+	"os"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,7 +14,7 @@ import (
 const workloadNamespace = "race"
 
 func kindOf(o object) *kinds.Kind {
-	return must(kinds.Builtin().Kind(context.Background(), (&unstructured.Unstructured{Object: o}).GroupVersionKind()))
+	return kinds.Builtin().Find((&unstructured.Unstructured{Object: o}).GroupVersionKind())
 }
 
 // stored gives a built-in object of the core group or apps what the server would.
@@ -28,12 +27,14 @@ func stored(o object) object {
 	return runtime.DeepCopyJSON(kind.Created(must(decoded, err)))
 }
 
-func deployment() object { return readObjects(filepath.Join(*conformance, "workload.yaml"))[0] }
+func deployment() object { return parse(must(os.ReadFile(*workloadPath)))[0] }
 
-func pod() object {
-	template := runtime.DeepCopyJSON(deployment()["spec"].(object)["template"].(object))
+func pod() object { return podOf(deployment()) }
+
+func podOf(deployment object) object {
+	template := runtime.DeepCopyJSON(deployment["spec"].(object)["template"].(object))
 	metadata := template["metadata"].(object)
-	metadata["name"], metadata["namespace"] = "checkout", workloadNamespace
+	metadata["name"], metadata["namespace"] = deployment["metadata"].(object)["name"], workloadNamespace
 	return object{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
 }
 

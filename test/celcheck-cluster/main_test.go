@@ -18,7 +18,7 @@ import (
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/celgate/celgate/test/lab"
+	"github.com/celgate/celgate/test/internal/lab"
 )
 
 // The tests share one control plane, and what testdata puts in it.

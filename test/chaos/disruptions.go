@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // outage is a time in which requests may fail. A bad Pod may never be admitted.
@@ -83,8 +84,8 @@ func (s *site) pauseLeader(ctx context.Context) error {
 	}
 	paused := s.replicas[leader]
 	if err := s.excuse("sent to a paused process", func() error {
-		paused.Signal(syscall.SIGSTOP)
-		defer paused.Signal(syscall.SIGCONT)
+		paused.Signal(launch.Pause)
+		defer paused.Signal(launch.Resume)
 		return errors.Join(s.awaitInService(ctx, paused, false), s.moveRule(ctx))
 	}); err != nil {
 		return err

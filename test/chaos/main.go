@@ -122,7 +122,7 @@ func (s *site) holdsFor(ctx context.Context, checks ...func(context.Context) err
 			return err
 		}
 	}
-	time.Sleep(3 * time.Second)
+	time.Sleep(4 * time.Second)
 	for range 50 {
 		for _, check := range checks {
 			if err := check(ctx); err != nil {

@@ -16,7 +16,7 @@ import (
 	apply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
-	"github.com/celgate/celgate/test/chart"
+	"github.com/celgate/celgate/test/internal/chart"
 )
 
 //go:embed registry.yaml

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/celgate/celgate/test/lab"
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // replica is one celgate process with its own way to kube-apiserver.

@@ -9,9 +9,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/celgate/celgate/test/chart"
-	"github.com/celgate/celgate/test/lab"
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/chart"
+	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // certificateLifetime has celgate replace its CA every minute.

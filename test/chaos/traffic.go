@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/celgate/celgate/test/chart"
+	"github.com/celgate/celgate/test/internal/chart"
 )
 
 const senders = 8

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // A replica's share of the connections, and so of the goroutines and buffers, varies by about this much.

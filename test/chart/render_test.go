@@ -11,11 +11,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
 	"sigs.k8s.io/yaml"
 
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/test/chart"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/test/internal/chart"
 )
 
 const (
@@ -87,7 +87,7 @@ func TestChartSurvivesACheckoutWithCRLF(t *testing.T) {
 	objects := func(from string) (all []map[string]any) {
 		text := must(chart.Helm(t.Context(), "template", chart.Name, from, "--kube-version=1.34.0", everyOption, "--set=monitoring.operator=true",
 			"--set=library.policies={restricted,require-labels,secure-defaults}", "--set=library.actions.mutations=Warn"))
-		read, findings := policies.ReadObjects([]policies.Source{{Data: []byte(text)}})
+		read, findings := manifest.ReadObjects([]policies.Source{{Data: []byte(text)}})
 		if len(findings) > 0 {
 			t.Fatal(findings)
 		}

@@ -10,10 +10,9 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"k8s.io/client-go/util/cert"
 
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 func (f *fixture) becomesReplaced(replica *launch.Celgate, old *x509.Certificate) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -18,8 +17,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/celgate/celgate/test/lab"
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 const home = "celgate-system"
@@ -104,7 +103,7 @@ func (f *fixture) newReplica() *launch.Celgate {
 func (f *fixture) launch(replica *launch.Celgate, flags ...string) {
 	f.must(replica.Start(append([]string{"--kubeconfig", f.kubeconfig, "--url", f.gateway.URL()}, flags...)...))
 	f.Cleanup(func() {
-		replica.Signal(syscall.SIGCONT)
+		replica.Signal(launch.Resume)
 		if err := replica.Stop(); err != nil && err.Error() != "signal: killed" {
 			f.Error(err)
 		}

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/celgate/celgate/test/lab"
+	"github.com/celgate/celgate/test/internal/lab"
 )
 
 // The tests share one control plane and run in turn, each with a celgate of its own.

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 var onAccounts = rule("", "v1", "serviceaccounts")
@@ -168,7 +169,7 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 	// Its own user tells the second replica's writes from those of the first.
 	second := f.addReplica("--pod-name=second", "--kubeconfig", controlPlane.Kubeconfig)
 	f.gateway.LeadTo(second.Address)
-	f.celgate.Signal(syscall.SIGSTOP)
+	f.celgate.Signal(launch.Pause)
 	f.setPolicies("accounts", refusing("accounts", onAccounts, "under the second leader"))
 	f.becomesDenied(account("default", "a", ""), "under the second leader")
 	f.must(f.clients.CoreV1().Secrets(home).Delete(t.Context(), "celgate-tls", metav1.DeleteOptions{}))
@@ -182,7 +183,7 @@ func TestADeposedLeaderWritesNothing(t *testing.T) {
 		return count
 	}
 	before := writes()
-	f.celgate.Signal(syscall.SIGCONT)
+	f.celgate.Signal(launch.Resume)
 	f.becomesMeasured(f.celgate, "celgate_leader 0")
 	f.must(want(fmt.Sprint("writes after ", before), writes(), before))
 }

@@ -9,6 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 func TestRulesCoverAReplicaThatLagsAndLeadershipPassesOn(t *testing.T) {
@@ -19,7 +21,7 @@ func TestRulesCoverAReplicaThatLagsAndLeadershipPassesOn(t *testing.T) {
 	output, err := f.tool(celcheck, "status", "--wait").Output()
 	f.must(errors.Join(err, wantText(string(output), "first    leader"), wantText(string(output), "second   follower"), wantText(string(output), "live      one")))
 
-	second.Signal(syscall.SIGSTOP)
+	second.Signal(launch.Pause)
 	f.setPolicies("one", refusing("accounts", rule("", "v1", "serviceaccounts"), "no accounts"))
 	f.becomesDenied(account("default", "a", ""), "no accounts")
 	f.eventually(func() error {
@@ -28,7 +30,7 @@ func TestRulesCoverAReplicaThatLagsAndLeadershipPassesOn(t *testing.T) {
 	})
 	f.must(want("a rule for pods", f.isRegistered("pods"), true))
 
-	second.Signal(syscall.SIGCONT)
+	second.Signal(launch.Resume)
 	f.must(f.tool(celcheck, "status", "--wait").Run())
 	f.becomesRegistered("pods", false)
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // released is the commit whose stored objects must open, and beside whose replicas this one must serve.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/celgate/celgate/test/lab"
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // The tests share one control plane and one celgate, and each has a namespace of its own.

@@ -33,10 +33,11 @@ func TestAgainstTheServer(t *testing.T) {
 	t.Run("services", func(t *testing.T) { testServices(t, w) })
 	t.Run("custom", func(t *testing.T) {
 		crd := manifests(t, "custom/definition.yaml")[0]
-		registry, err := kinds.Builtin().With(crd.Object)
+		defined, err := kinds.Define(crd.Object)
 		if err != nil {
 			t.Fatal(err)
 		}
+		registry := kinds.Builtin().With(defined)
 		if _, err := w.resource(kindOf(t, registry, crd)).Create(t.Context(), crd, metav1.CreateOptions{}); err != nil {
 			t.Fatal(err)
 		}

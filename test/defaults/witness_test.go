@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/celgate/celgate/policies/kinds"
-	"github.com/celgate/celgate/test/lab"
+	"github.com/celgate/celgate/test/internal/lab"
 )
 
 // witness is a real cluster with a mutating and a validating webhook that only look.

@@ -21,7 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/yaml"
 
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // client trusts the certificate that our own child process has just made for itself.

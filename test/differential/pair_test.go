@@ -12,7 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/celgate/celgate/engine"
-	"github.com/celgate/celgate/test/oracle"
+	"github.com/celgate/celgate/engine/simulate"
+	"github.com/celgate/celgate/test/internal/oracle"
 )
 
 // pair is celgate and Kubernetes with the same policies.
@@ -24,9 +25,8 @@ type pair struct {
 
 func newPair(documents []object) *pair {
 	loaded := load(documents)
-	world := must(engine.Files(loaded.Objects))
-	world.Settings.NoProvenance = true
-	return &pair{documents, engine.New(loaded.Set, world), must(oracle.New(loaded, oracle.Options{Defaults: true}))}
+	world := must(simulate.Files(loaded.Objects))
+	return &pair{documents, engine.New(loaded.Set, world, engine.Settings{NoProvenance: true}), must(oracle.New(loaded, oracle.Options{Defaults: true}))}
 }
 
 // outcome is all that the two must agree on.

@@ -16,8 +16,9 @@ import (
 
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/library"
-	"github.com/celgate/celgate/test/chart"
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/test/internal/chart"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 const chartFolder = "../../deploy/chart"
@@ -36,7 +37,7 @@ func valuesFlag(t *testing.T, values string) string {
 
 // documents gives objects by kind and name, with those within policy ConfigMaps in place of the ConfigMaps.
 func documents(t *testing.T, sources ...policies.Source) map[string]map[string]any {
-	read, findings := policies.ReadObjects(sources)
+	read, findings := manifest.ReadObjects(sources)
 	if len(findings) > 0 {
 		t.Fatal(findings)
 	}

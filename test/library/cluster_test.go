@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/celgate/celgate/test/lab"
+	"github.com/celgate/celgate/test/internal/lab"
 )
 
 const objects = "../../policies/library/tests/objects/"

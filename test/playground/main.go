@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/test/lab"
-	"github.com/celgate/celgate/test/launch"
+	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 const instructions = `

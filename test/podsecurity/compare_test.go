@@ -10,9 +10,10 @@ import (
 	"k8s.io/pod-security-admission/policy"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/library"
-	"github.com/celgate/celgate/test/podsecurity"
+	"github.com/celgate/celgate/test/internal/podsecurity"
 )
 
 const (
@@ -103,11 +104,11 @@ func newEngine(t *testing.T) *engine.Engine {
 	if err := loaded.Err(); err != nil {
 		t.Fatal(err)
 	}
-	world, err := engine.Files(nil)
+	world, err := simulate.Files(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return engine.New(loaded.Set, world)
+	return engine.New(loaded.Set, world, engine.Settings{})
 }
 
 // deniedBy gives a message for each policy that denies the Pod. An error in an expression is no verdict.
@@ -126,10 +127,10 @@ func deniedBy(t *testing.T, e *engine.Engine, pod *corev1.Pod) map[string]string
 	}
 	denied := map[string]string{}
 	for _, failure := range decision.Failures {
-		if failure.Errored || !failure.Deny {
+		if failure.Errored || failure.Effect != engine.Denied {
 			t.Fatalf("%+v, for %s", failure, encode(t, pod))
 		}
-		denied[failure.Policy] = failure.Message
+		denied[failure.Policy] = failure.ClientMessage()
 	}
 	return denied
 }

@@ -40,7 +40,8 @@ func (f *failures) set(trigger objectID, now []failure) {
 	}
 	add(now, 1)
 	add(f.byTrigger[trigger], -1)
-	if f.byTrigger[trigger] = now; now == nil {
+	f.byTrigger[trigger] = now
+	if now == nil {
 		delete(f.byTrigger, trigger)
 	}
 }

@@ -99,7 +99,7 @@ func (v *inventory) load(ctx context.Context) error {
 			if err != nil {
 				return fmt.Errorf("generators do not run: repair or delete the ConfigMap %s: %w", cm.Name, err)
 			}
-			v.claim(e)
+			v.record(e)
 		}
 		exists[cm.Name] = true
 	}
@@ -164,8 +164,8 @@ func (v *inventory) write(ctx context.Context, name, text string) (err error) {
 	return err
 }
 
-// claim records an entry, unless its object is another trigger's.
-func (v *inventory) claim(e entry) bool {
+// record adds or updates an entry. It reports false, and does nothing, if the object is another trigger's.
+func (v *inventory) record(e entry) bool {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	if v.byObject == nil {
@@ -190,7 +190,8 @@ func (v *inventory) release(object objectID) {
 	trigger := v.byObject[object].trigger
 	delete(v.byObject, object)
 	v.changed[object.shard()] = true
-	if v.byTrigger[trigger] = slices.DeleteFunc(v.byTrigger[trigger], func(id objectID) bool { return id == object }); len(v.byTrigger[trigger]) == 0 {
+	v.byTrigger[trigger] = slices.DeleteFunc(v.byTrigger[trigger], func(id objectID) bool { return id == object })
+	if len(v.byTrigger[trigger]) == 0 {
 		delete(v.byTrigger, trigger)
 	}
 }

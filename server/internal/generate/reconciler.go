@@ -148,7 +148,7 @@ func (p *pass) run(ctx context.Context) {
 		p.settle("", "the trigger", err)
 		return
 	}
-	p.recheck = decision.Excused != nil
+	p.recheck = decision.Exceptions != nil
 	made := p.generate(ctx, decision)
 	for _, e := range kept {
 		// A policy that could not be evaluated may still want the object.
@@ -165,10 +165,7 @@ func (p *pass) generator(name string) *policies.Joined {
 
 func (p *pass) generate(ctx context.Context, decision *engine.Decision) map[objectID]bool {
 	for _, f := range decision.Failures {
-		if f.Sensitive {
-			f.Message = "an expression failed; its error may quote the Secret"
-		}
-		p.report(ReasonFailed, f.Policy, fmt.Sprintf("generate[%d]: %s", f.Index, f.Message))
+		p.report(ReasonFailed, f.Policy, fmt.Sprintf("generate[%d]: %s", f.Index, f.Message()))
 	}
 	made := map[objectID]bool{}
 	for _, g := range decision.Generated {

@@ -95,7 +95,7 @@ func (r *reconciler) upkeep(ctx context.Context, current *replica.InEffect) {
 		err = cmp.Or(r.inventory.store(writing), r.watches.fault(), r.failures.summary())
 		r.metrics.objects.Set(float64(r.inventory.len()))
 	}
-	if ctx.Err() == nil && r.Health.Set(replica.GeneratorsFailing, err) {
-		r.Log.Error("generators have a problem", zap.Error(err))
+	if ctx.Err() == nil {
+		r.Health.Set(replica.GeneratorsFailing, err)
 	}
 }

@@ -45,11 +45,11 @@ type triggerWatch struct {
 type generatedWatch struct {
 	*cluster.Watch
 	stored map[cluster.Key]*summary
-	// outcomes holds what the server made of a wanted object, where mutations made that something else.
-	outcomes map[cluster.Key]outcome
+	// lastWrites holds what the server made of a wanted object, where mutations made that something else.
+	lastWrites map[cluster.Key]lastWrite
 }
 
-type outcome struct{ wanted, stored digest }
+type lastWrite struct{ wanted, stored digest }
 
 // keep starts the watches that some generators need, and stops the others.
 // Those of generated kinds start on demand, and stay while any generator does.
@@ -82,7 +82,8 @@ func (ws *watches) keep(generators []*policies.Joined, home string) {
 }
 
 func keepOrStart[K comparable, W any](wanted, running map[K]*W, key K, start func() *W) {
-	if wanted[key] = cmp.Or(wanted[key], running[key]); wanted[key] == nil {
+	wanted[key] = cmp.Or(wanted[key], running[key])
+	if wanted[key] == nil {
 		wanted[key] = start()
 	}
 }
@@ -209,12 +210,12 @@ func (ws *watches) source(scope cluster.Scope) (*unstructured.Unstructured, erro
 }
 
 // stored gives what is known of a generated object. It is nil for one that is missing or has lost its label.
-func (ws *watches) stored(id objectID) (*summary, outcome, error) {
+func (ws *watches) stored(id objectID) (*summary, lastWrite, error) {
 	ws.mutex.Lock()
 	defer ws.mutex.Unlock()
 	keepOrStart(ws.generated, nil, id.resource, func() *generatedWatch { return ws.watchGenerated(id.resource) })
 	w := ws.generated[id.resource]
-	return w.stored[id.Key], w.outcomes[id.Key], readiness(w.Watch)
+	return w.stored[id.Key], w.lastWrites[id.Key], readiness(w.Watch)
 }
 
 // noteWrite spares the next pass a wait for the watch.
@@ -223,8 +224,9 @@ func (ws *watches) noteWrite(id objectID, wanted digest, result *summary) {
 	defer ws.mutex.Unlock()
 	if w := ws.generated[id.resource]; w != nil {
 		w.put(id.Key, result)
-		if w.outcomes[id.Key] = (outcome{wanted, result.digest}); wanted == result.digest {
-			delete(w.outcomes, id.Key)
+		w.lastWrites[id.Key] = (lastWrite{wanted, result.digest})
+		if wanted == result.digest {
+			delete(w.lastWrites, id.Key)
 		}
 	}
 }
@@ -239,7 +241,7 @@ func (w *generatedWatch) put(key cluster.Key, s *summary) bool {
 }
 
 func (ws *watches) watchGenerated(resource schema.GroupVersionResource) *generatedWatch {
-	w := &generatedWatch{stored: map[cluster.Key]*summary{}, outcomes: map[cluster.Key]outcome{}}
+	w := &generatedWatch{stored: map[cluster.Key]*summary{}, lastWrites: map[cluster.Key]lastWrite{}}
 	w.Watch = ws.cache.Watch(ws.ctx, cluster.Scope{Resource: resource, Labels: engine.GeneratedLabel + "=true"}, cluster.Handler{
 		Put: func(object cluster.Object) error {
 			stored := &unstructured.Unstructured{}
@@ -258,7 +260,7 @@ func (ws *watches) watchGenerated(resource schema.GroupVersionResource) *generat
 			ws.mutex.Lock()
 			defer ws.mutex.Unlock()
 			delete(w.stored, key)
-			delete(w.outcomes, key)
+			delete(w.lastWrites, key)
 			ws.generatedChanged(objectID{resource, key})
 		},
 		StateChanged: ws.sourceChanged,

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.uber.org/zap"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,12 +40,12 @@ func (p *pass) ensure(ctx context.Context, g engine.Generated, id objectID, want
 	if err != nil {
 		return err
 	}
-	if !p.claim(g, id, stored) {
+	if !p.takeOwnership(g, id, stored) {
 		return errConflict
 	}
 	want := digestOfWanted(wanted)
 	switch {
-	case stored != nil && stored.isOwnedBy(p.trigger.GetUID()) && (stored.digest == want || last == outcome{want, stored.digest} || p.isMutated(ctx, id, wanted, stored, want)):
+	case stored != nil && stored.isOwnedBy(p.trigger.GetUID()) && (stored.digest == want || last == lastWrite{want, stored.digest} || p.isMutated(ctx, id, wanted, stored, want)):
 		return nil
 	case g.Observed && stored == nil:
 		p.logWrite(g.Policy, "create", id, wanted.GetKind(), true)
@@ -75,8 +76,9 @@ func (p *pass) fetch(ctx context.Context, id objectID) (*summary, error) {
 	return summarize(stored), nil
 }
 
-// claim reports whether the object is this trigger's to keep. Once it is in the inventory, nothing done to the object changes that.
-func (p *pass) claim(g engine.Generated, id objectID, stored *summary) bool {
+// takeOwnership enters the object in the inventory, and reports whether it is this trigger's to keep.
+// Once it is in the inventory, nothing done to the object changes that.
+func (p *pass) takeOwnership(g engine.Generated, id objectID, stored *summary) bool {
 	known, listed := p.inventory.find(id)
 	switch {
 	case !listed && stored != nil && !g.Adopt && !engine.GeneratedFor(p.trigger, &stored.meta):
@@ -84,12 +86,12 @@ func (p *pass) claim(g engine.Generated, id objectID, stored *summary) bool {
 	case g.Observed:
 		return !listed || known.trigger == p.id
 	}
-	return p.inventory.claim(entry{id, p.id, p.trigger.GetUID(), g.Policy, g.Prune})
+	return p.inventory.record(entry{id, p.id, p.trigger.GetUID(), g.Policy, g.Prune})
 }
 
 // isMutated reports whether the stored object is what celgate's own mutations make of a new one. Writing would undo those that see only creations.
 func (p *pass) isMutated(ctx context.Context, id objectID, wanted *unstructured.Unstructured, stored *summary, want digest) bool {
-	request := engine.Creation(wanted.Object, id.resource, nil)
+	request := engine.Creation(wanted.Object, id.resource, authenticationv1.UserInfo{})
 	defer request.Release()
 	decision, err := p.current.Engine.Mutate(ctx, request, engine.AsSent)
 	return err == nil && decision.Object != nil && stored.digest == digest{hash(contentOf(decision.Object)), want.marks}

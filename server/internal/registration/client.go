@@ -66,13 +66,13 @@ func write(ctx context.Context, clients cluster.Clients, phase policies.Phase, c
 	return err
 }
 
-// Try asks the server whether it would store configurations for some needs. It changes nothing.
-func (o Options) Try(ctx context.Context, clients cluster.Clients, needs ...Need) error {
+// Try asks the server whether it would store configurations for some specs. It changes nothing.
+func (o Options) Try(ctx context.Context, clients cluster.Clients, specs ...Spec) error {
 	return retry.OnError(retry.DefaultRetry, isRace, func() error {
 		registered, err := o.read(ctx, clients)
 		for i, phase := range phases {
 			if err == nil {
-				err = write(ctx, clients, phase, o.withWebhooks(registered.configs[i], o.webhooks(phase, needs)), []string{metav1.DryRunAll})
+				err = write(ctx, clients, phase, o.withWebhooks(registered.configs[i], o.webhooks(phase, specs)), []string{metav1.DryRunAll})
 			}
 		}
 		return err

@@ -11,69 +11,71 @@ import (
 	"github.com/celgate/celgate/policies/match"
 )
 
-// coarser yields the claims, and then ever shorter ones that cover them. The last has a few routes, whatever the policies.
+// coarser yields the routes, and then ever shorter ones that cover them. The last has a few routes, whatever the policies.
 // Asking for too much is safe, since the engine matches again. It costs needless calls, and an outage blocks more.
-func (claims Claims) coarser() iter.Seq[Claims] {
-	return func(yield func(Claims) bool) {
-		_ = yield(claims) &&
-			yield(claims.withSharedSelectors()) &&
-			yield(claims.withSharedSelectors().withoutLongLists()) &&
-			yield(claims.withWholeGroups()) &&
-			yield(claims.withWholeGroups().withSharedSelectors().withoutLongLists()) &&
-			yield(claims.withAllGroups().withSharedSelectors().withoutLongLists()) &&
-			yield(claims.withAllGroups().edited(func(r route, c claim) (route, claim) {
+func (routes Routes) coarser() iter.Seq[Routes] {
+	return func(yield func(Routes) bool) {
+		_ = yield(routes) &&
+			yield(routes.withSharedSelectors()) &&
+			yield(routes.withSharedSelectors().withoutLongLists()) &&
+			yield(routes.withWholeGroups()) &&
+			yield(routes.withWholeGroups().withSharedSelectors().withoutLongLists()) &&
+			yield(routes.withAllGroups().withSharedSelectors().withoutLongLists()) &&
+			yield(routes.withAllGroups().edited(func(r route, c entryOptions) (route, entryOptions) {
 				r.sent.Subresource, c.namespaces, c.objects = match.Any, nil, nil
 				return r, c
 			}))
 	}
 }
 
-func (claims Claims) edited(edit func(route, claim) (route, claim)) Claims {
-	lists := claimLists{}
-	for r, c := range claims {
+func (routes Routes) edited(edit func(route, entryOptions) (route, entryOptions)) Routes {
+	lists := routeLists{}
+	for r, c := range routes {
 		r, c = edit(r, c)
 		lists[r] = append(lists[r], c)
 	}
 	return lists.combined()
 }
 
-// withSharedSelectors gives the same selectors to all claims that are otherwise alike, so that they can share an entry.
-func (claims Claims) withSharedSelectors() Claims {
+// withSharedSelectors gives the same selectors to all routes that are otherwise alike, so that they can share an entry.
+func (routes Routes) withSharedSelectors() Routes {
 	type sort struct {
 		phase                 policies.Phase
 		failsClosed, runsOnce bool
 	}
-	alike := map[sort][]claim{}
-	for r, c := range claims {
+	alike := map[sort][]entryOptions{}
+	for r, c := range routes {
 		key := sort{r.phase, c.failsClosed, c.runsOnce}
 		alike[key] = append(alike[key], c)
 	}
-	shared := map[sort]claim{}
+	shared := map[sort]entryOptions{}
 	for key, all := range alike {
 		shared[key] = combine(all)
 	}
-	return claims.edited(func(r route, c claim) (route, claim) { return r, shared[sort{r.phase, c.failsClosed, c.runsOnce}] })
+	return routes.edited(func(r route, c entryOptions) (route, entryOptions) {
+		return r, shared[sort{r.phase, c.failsClosed, c.runsOnce}]
+	})
 }
 
 // withoutLongLists drops the requirements that list many values.
-func (claims Claims) withoutLongLists() Claims {
+func (routes Routes) withoutLongLists() Routes {
 	const longest = 50
 	short := func(s selector) selector {
 		s = maps.Clone(s)
 		maps.DeleteFunc(s, func(_ requirement, values valueSet) bool { return len(values) > longest })
 		return s
 	}
-	return claims.edited(func(r route, c claim) (route, claim) {
+	return routes.edited(func(r route, c entryOptions) (route, entryOptions) {
 		c.namespaces, c.objects = short(c.namespaces), short(c.objects)
 		return r, c
 	})
 }
 
-// withWholeGroups claims every resource of each group of which several custom resources are claimed.
-func (claims Claims) withWholeGroups() Claims {
+// withWholeGroups takes in every resource of each group in which several custom resources have a route.
+func (routes Routes) withWholeGroups() Routes {
 	const several = 4
 	resources := map[string]valueSet{}
-	for r := range claims {
+	for r := range routes {
 		if resources[r.sent.Group] == nil {
 			resources[r.sent.Group] = valueSet{}
 		}
@@ -81,7 +83,7 @@ func (claims Claims) withWholeGroups() Claims {
 			resources[r.sent.Group].Insert(r.sent.Resource)
 		}
 	}
-	return claims.edited(func(r route, c claim) (route, claim) {
+	return routes.edited(func(r route, c entryOptions) (route, entryOptions) {
 		if custom := resources[r.sent.Group]; len(custom) >= several && custom.Has(r.sent.Resource) {
 			r = r.widenedTo(r.sent.Group, r.sent.Version)
 		}
@@ -89,8 +91,8 @@ func (claims Claims) withWholeGroups() Claims {
 	})
 }
 
-func (claims Claims) withAllGroups() Claims {
-	return claims.edited(func(r route, c claim) (route, claim) { return r.widenedTo(match.Any, match.Any), c })
+func (routes Routes) withAllGroups() Routes {
+	return routes.edited(func(r route, c entryOptions) (route, entryOptions) { return r.widenedTo(match.Any, match.Any), c })
 }
 
 // widenedTo takes in every resource of a group. A conversion to another group is only for events, and stays as it is.

@@ -87,7 +87,8 @@ func list[Text ~string](values []Text) string {
 }
 
 func allOf(clauses ...string) string {
-	if clauses = slices.DeleteFunc(clauses, func(clause string) bool { return clause == "true" }); len(clauses) == 0 {
+	clauses = slices.DeleteFunc(clauses, func(clause string) bool { return clause == "true" })
+	if len(clauses) == 0 {
 		return "true"
 	}
 	return strings.Join(clauses, " && ")

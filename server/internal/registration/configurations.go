@@ -1,8 +1,8 @@
 // Package registration derives celgate's webhook configurations from its policies, and writes them to the cluster.
 //
-// Policies claim the requests that can reach them (claims.go), and each replica publishes its claims as a Need (need.go).
+// Each policy has routes, the requests that can reach it (routes.go). Each replica publishes its routes as a Spec (spec.go).
 // The requests are divided into disjoint shares (partition.go), and each share becomes a few webhook entries (entries.go).
-// Where that would be too large, the claims are made coarser (coarsen.go).
+// Where that would be too large, the routes are made coarser (coarsen.go).
 package registration
 
 import (
@@ -11,7 +11,6 @@ import (
 
 	v1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"k8s.io/utils/ptr"
 
 	"github.com/celgate/celgate/policies"
@@ -55,12 +54,12 @@ type Options struct {
 // configuration is a webhook configuration of either phase. A validating one has the same fields, but for reinvocationPolicy.
 type configuration = v1.MutatingWebhookConfiguration
 
-// webhooks gives a phase's entries through which every need is met. Each field with a default is filled in,
+// webhooks gives a phase's entries through which every spec is met. Each field with a default is filled in,
 // so that they compare equal to stored ones.
-func (o Options) webhooks(phase policies.Phase, needs []Need) (webhooks []v1.MutatingWebhook) {
-	caBundle := caBundleOf(needs)
-	for claims := range claimsIn(needs).coarser() {
-		entries, fits := o.entries(phase, claims)
+func (o Options) webhooks(phase policies.Phase, specs []Spec) (webhooks []v1.MutatingWebhook) {
+	caBundle := caBundleOf(specs)
+	for routes := range routesIn(specs).coarser() {
+		entries, fits := o.entries(phase, routes)
 		webhooks = nil
 		counts := map[failureMode]int{}
 		for _, e := range entries {

@@ -9,11 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/client-go/util/cert"
-
 	"github.com/google/go-cmp/cmp"
 	v1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
@@ -27,22 +26,22 @@ type bound struct {
 	edit                     func(*policies.Policy)
 }
 
-// demand is some policies, and the param kind that the cluster lacks.
-type demand struct {
+// allSpecs is some policies, and the param kind that the cluster lacks.
+type allSpecs struct {
 	policies []*policies.Policy
 	bindings []*policies.Binding
 	unserved v1.ParamKind
 }
 
-func (d demand) claims() Claims {
-	var all []Claims
+func (d allSpecs) routes() Routes {
+	var all []Routes
 	for _, p := range policies.NewSet(d.policies, d.bindings, nil).Policies {
-		all = append(all, ClaimsOf(p, Conditions{Versions: kinds.Builtin(), Unserved: p.ParamKind != nil && *p.ParamKind == d.unserved}))
+		all = append(all, RoutesOf(p, Conditions{Versions: kinds.Builtin(), Unserved: p.ParamKind != nil && *p.ParamKind == d.unserved}))
 	}
 	return Join(all...)
 }
 
-func demandOf(phase policies.Phase, all ...bound) (demand demand) {
+func allSpecsOf(phase policies.Phase, all ...bound) (allSpecs allSpecs) {
 	for i, b := range all {
 		rule := v1.RuleWithOperations{
 			Operations: []v1.OperationType{v1.Create},
@@ -59,22 +58,22 @@ func demandOf(phase policies.Phase, all ...bound) (demand demand) {
 		if b.namespace != "" {
 			binding.Match = &v1.MatchResources{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{nameIn.key: b.namespace}}}
 		}
-		demand.policies, demand.bindings = append(demand.policies, policy), append(demand.bindings, binding)
+		allSpecs.policies, allSpecs.bindings = append(allSpecs.policies, policy), append(allSpecs.bindings, binding)
 	}
-	return demand
+	return allSpecs
 }
 
 // published gives the demands as the leader gets them from other replicas.
-func published(demands ...demand) []Need {
-	var needs []Need
-	for _, demand := range demands {
-		needs = append(needs, testOptions.PolicyNeed(demand.claims()))
+func published(allSpecss ...allSpecs) []Spec {
+	var specs []Spec
+	for _, allSpecs := range allSpecss {
+		specs = append(specs, testOptions.PolicySpec(allSpecs.routes()))
 	}
-	needs, err := DecodeNeeds(EncodeNeeds(needs))
+	specs, err := DecodeSpecs(EncodeSpecs(specs))
 	if err != nil {
 		panic(err)
 	}
-	return needs
+	return specs
 }
 
 func describe(e entry) string {
@@ -99,7 +98,7 @@ func describe(e entry) string {
 }
 
 // The property test shows that entries are wide and strict enough. These show that they are no more so than needed.
-func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
+func TestEntriesAskNoMoreThanSpeced(t *testing.T) {
 	pods := func(action v1.ValidationAction, namespace string, edit func(*policies.Policy)) bound {
 		return bound{"", "v1", "pods", action, namespace, edit}
 	}
@@ -107,27 +106,27 @@ func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
 		p.Match.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}
 	}
 	tests := map[string]struct {
-		demand demand
-		want   []string
+		allSpecs allSpecs
+		want     []string
 	}{
 		"no policy, no entry": {},
 		"policies share an entry, with no condition": {
-			demandOf(policies.Validating, pods(v1.Deny, "", nil), pods(v1.Warn, "", nil), bound{"apps", "v1", "deployments", v1.Deny, "", nil}),
+			allSpecsOf(policies.Validating, pods(v1.Deny, "", nil), pods(v1.Warn, "", nil), bound{"apps", "v1", "deployments", v1.Deny, "", nil}),
 			[]string{"fail-closed [v1] [pods] [v1] [deployments] notin (home,kube-system)", "healing [v1] [pods] [v1] [deployments] in (kube-system)"},
 		},
 		"what kube-apiserver may write has a healing entry for it": {
-			demandOf(policies.Validating, pods(v1.Deny, "red", nil), bound{"", "v1", "secrets", v1.Deny, "red", nil}),
+			allSpecsOf(policies.Validating, pods(v1.Deny, "red", nil), bound{"", "v1", "secrets", v1.Deny, "red", nil}),
 			[]string{
 				"fail-closed [v1] [pods] in (red),notin (home)",
 				"fail-closed [v1] [secrets] in (red),notin (home) if not-by-the-control-plane", "healing [v1] [secrets] in (red),notin (home) if by-the-control-plane",
 			},
 		},
 		"an object selector is passed on": {
-			demandOf(policies.Validating, pods(v1.Deny, "red", labelled)),
+			allSpecsOf(policies.Validating, pods(v1.Deny, "red", labelled)),
 			[]string{"fail-closed [v1] [pods] in (red),notin (home) objects app in (web)"},
 		},
 		"but not to workloads, whose labels are not their Pods'": {
-			demandOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) {
+			allSpecsOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) {
 				labelled(p)
 				p.Annotations = map[string]string{"celgate.dev/pod-templates": "true"}
 			})),
@@ -136,45 +135,45 @@ func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
 				"fail-closed [v1] [replicationcontrollers] [v1] [daemonsets deployments replicasets statefulsets] [v1] [cronjobs jobs] in (red),notin (home)",
 			},
 		},
-		"a resource that no request has gets no entry": {demand: demandOf(policies.Validating, bound{"", "v1", "/", v1.Deny, "red", nil})},
+		"a resource that no request has gets no entry": {allSpecs: allSpecsOf(policies.Validating, bound{"", "v1", "/", v1.Deny, "red", nil})},
 		"bindings' namespaces are joined": {
-			demandOf(policies.Validating, pods(v1.Deny, "red", nil), pods(v1.Deny, "blue", nil)),
+			allSpecsOf(policies.Validating, pods(v1.Deny, "red", nil), pods(v1.Deny, "blue", nil)),
 			[]string{"fail-closed [v1] [pods] in (blue,red),notin (home)"},
 		},
 		"what cannot deny fails open": {
-			demandOf(policies.Validating, pods(v1.Warn, "red", nil), pods(v1.Deny, "red", func(p *policies.Policy) { p.FailurePolicy = v1.Ignore })),
+			allSpecsOf(policies.Validating, pods(v1.Warn, "red", nil), pods(v1.Deny, "red", func(p *policies.Policy) { p.FailurePolicy = v1.Ignore })),
 			[]string{"fail-open [v1] [pods] in (red),notin (home)"},
 		},
 		"an audit annotation can deny under Audit": {
-			demandOf(policies.Validating, pods(v1.Audit, "red", func(p *policies.Policy) { p.AuditAnnotations = make([]policies.AuditAnnotation, 1) })),
+			allSpecsOf(policies.Validating, pods(v1.Audit, "red", func(p *policies.Policy) { p.AuditAnnotations = make([]policies.AuditAnnotation, 1) })),
 			[]string{"fail-closed [v1] [pods] in (red),notin (home)"},
 		},
 		"an observing policy fails open": {
-			demandOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) { p.Annotations = map[string]string{"celgate.dev/observe": "true"} })),
+			allSpecsOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) { p.Annotations = map[string]string{"celgate.dev/observe": "true"} })),
 			[]string{"fail-open [v1] [pods] in (red),notin (home)"},
 		},
 		"a policy on Pod templates gets the workloads": {
-			demandOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) { p.Annotations = map[string]string{"celgate.dev/pod-templates": "true"} })),
+			allSpecsOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) { p.Annotations = map[string]string{"celgate.dev/pod-templates": "true"} })),
 			[]string{"fail-closed [v1] [pods] [v1] [replicationcontrollers] [v1] [daemonsets deployments replicasets statefulsets] [v1] [cronjobs jobs] in (red),notin (home)"},
 		},
 		"nodes heal in one entry": {
-			demandOf(policies.Validating, bound{"", "v1", "nodes", v1.Deny, "", nil}),
+			allSpecsOf(policies.Validating, bound{"", "v1", "nodes", v1.Deny, "", nil}),
 			[]string{"healing [v1] [nodes] notin (home)"},
 		},
 		"only the wildcard's entry has a condition": {
-			demandOf(policies.Validating, bound{"apps", "*", "*", v1.Warn, "red", nil}, bound{"apps", "v1", "deployments", v1.Deny, "red", nil}),
+			allSpecsOf(policies.Validating, bound{"apps", "*", "*", v1.Warn, "red", nil}, bound{"apps", "v1", "deployments", v1.Deny, "red", nil}),
 			[]string{"fail-open [*] [*] in (red),notin (home) if not-taken-elsewhere-1", "fail-closed [v1] [deployments] in (red),notin (home)"},
 		},
 		"a named version is converted to": {
-			demandOf(policies.Validating, bound{"apps", "v2", "widgets", v1.Deny, "red", nil}),
+			allSpecsOf(policies.Validating, bound{"apps", "v2", "widgets", v1.Deny, "red", nil}),
 			[]string{"fail-closed [v2] [widgets] in (red),notin (home)", "fail-closed converted [v2] [widgets] in (red),notin (home) if sent-in-another-version"},
 		},
 		"an Exact policy is not": {
-			demandOf(policies.Validating, bound{"apps", "v2", "widgets", v1.Deny, "red", func(p *policies.Policy) { p.Match.MatchPolicy = new(v1.Exact) }}),
+			allSpecsOf(policies.Validating, bound{"apps", "v2", "widgets", v1.Deny, "red", func(p *policies.Policy) { p.Match.MatchPolicy = new(v1.Exact) }}),
 			[]string{"fail-closed [v2] [widgets] in (red),notin (home)"},
 		},
 		"a Never policy holds back only its own resource": {
-			demandOf(policies.Mutating, pods("", "red", nil), bound{"batch", "v1", "jobs", "", "red", func(p *policies.Policy) { p.ReinvocationPolicy = v1.NeverReinvocationPolicy }}),
+			allSpecsOf(policies.Mutating, pods("", "red", nil), bound{"batch", "v1", "jobs", "", "red", func(p *policies.Policy) { p.ReinvocationPolicy = v1.NeverReinvocationPolicy }}),
 			[]string{"fail-closed [v1] [pods] in (red),notin (home)", "fail-closed once [v1] [jobs] in (red),notin (home)"},
 		},
 	}
@@ -182,7 +181,7 @@ func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			var got []string
 			for _, phase := range []policies.Phase{policies.Validating, policies.Mutating} {
-				entries, _ := testOptions.entries(phase, claimsIn(published(test.demand)))
+				entries, _ := testOptions.entries(phase, routesIn(published(test.allSpecs)))
 				for _, e := range entries {
 					got = append(got, describe(e))
 				}
@@ -195,9 +194,9 @@ func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
 }
 
 func TestTwoDemandsAreBothServed(t *testing.T) {
-	old := demandOf(policies.Validating, bound{"", "v1", "pods", v1.Deny, "red", nil})
-	next := demandOf(policies.Validating, bound{"", "v1", "pods", v1.Warn, "blue", nil})
-	entries, _ := testOptions.entries(policies.Validating, claimsIn(published(old, next)))
+	old := allSpecsOf(policies.Validating, bound{"", "v1", "pods", v1.Deny, "red", nil})
+	next := allSpecsOf(policies.Validating, bound{"", "v1", "pods", v1.Warn, "blue", nil})
+	entries, _ := testOptions.entries(policies.Validating, routesIn(published(old, next)))
 	if want := "fail-closed [v1] [pods] in (blue,red),notin (home)"; len(entries) != 1 || describe(entries[0]) != want {
 		t.Errorf("got %v, want %s", entries, want)
 	}
@@ -230,15 +229,15 @@ func TestEverythingFits(t *testing.T) {
 		"wildcards that cross": {append(many(300, func(i int) bound { return bound{"*", "*", fmt.Sprint("thing", i), v1.Deny, "", nil} }),
 			many(300, func(i int) bound { return bound{fmt.Sprintf("g%d.example.com", i), "*", "*", v1.Warn, "", nil} })...), false},
 	}
-	authorities := []Need{{ID: "a", Authorities: []string{strings.Repeat("a", maxBundleBytes)}}, {ID: "b", Authorities: []string{strings.Repeat("b", maxBundleBytes)}}}
+	authorities := []Spec{{ID: "a", Authorities: []string{strings.Repeat("a", maxBundleBytes)}}, {ID: "b", Authorities: []string{strings.Repeat("b", maxBundleBytes)}}}
 	for title, test := range tests {
-		demand := demandOf(policies.Validating, test.policies...)
-		needs := published(demand)
-		stored := &configuration{ObjectMeta: metav1.ObjectMeta{Name: "celgate"}, Webhooks: testOptions.webhooks(policies.Validating, append(needs, authorities...))}
-		if size := len(EncodeNeeds(needs)); size > maxNeedBytes || len(stored.Webhooks) > 40 || stored.Size() > storableBytes {
+		allSpecs := allSpecsOf(policies.Validating, test.policies...)
+		specs := published(allSpecs)
+		stored := &configuration{ObjectMeta: metav1.ObjectMeta{Name: "celgate"}, Webhooks: testOptions.webhooks(policies.Validating, append(specs, authorities...))}
+		if size := len(EncodeSpecs(specs)); size > maxSpecBytes || len(stored.Webhooks) > 40 || stored.Size() > storableBytes {
 			t.Errorf("%s: a need of %d bytes, and %d entries of %d bytes", title, size, len(stored.Webhooks), stored.Size())
 		}
-		if !(Registered{&testOptions, [2]*configuration{stored}}).Coverage().Covers(demand.claims()) {
+		if !(Registered{&testOptions, [2]*configuration{stored}}).Coverage().Covers(allSpecs.routes()) {
 			t.Errorf("%s: the entries do not cover the policies", title)
 		}
 		for _, w := range stored.Webhooks {
@@ -256,8 +255,8 @@ func TestALargeBundleIsCutToTheIssuers(t *testing.T) {
 	if err := errors.Join(err, otherErr); err != nil {
 		t.Fatal(err)
 	}
-	small, large := testOptions.TrustNeed(slices.Concat(other, own), own), testOptions.TrustNeed(slices.Concat(bytes.Repeat(other, 100), own), own)
-	if len(small.Authorities) != 4 || large.ID != testOptions.TrustNeed(own, own).ID {
+	small, large := testOptions.TrustSpec(slices.Concat(other, own), own), testOptions.TrustSpec(slices.Concat(bytes.Repeat(other, 100), own), own)
+	if len(small.Authorities) != 4 || large.ID != testOptions.TrustSpec(own, own).ID {
 		t.Errorf("kept %d authorities of a small bundle, and %d of a large one", len(small.Authorities), len(large.Authorities))
 	}
 }

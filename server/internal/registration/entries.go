@@ -33,9 +33,9 @@ type entry struct {
 type conversion = schema.GroupVersion
 
 // entries lays out a phase. No request reaches two entries with the same conversion. fits is false past the limits.
-func (o Options) entries(phase policies.Phase, claims Claims) (entries []entry, fits bool) {
-	byConversion := map[conversion]map[match.Target][]claim{}
-	for r, c := range claims {
+func (o Options) entries(phase policies.Phase, routes Routes) (entries []entry, fits bool) {
+	byConversion := map[conversion]map[match.Target][]entryOptions{}
+	for r, c := range routes {
 		if r.phase != phase {
 			continue
 		}
@@ -44,7 +44,7 @@ func (o Options) entries(phase policies.Phase, claims Claims) (entries []entry, 
 			to.Group = match.Any
 		}
 		if byConversion[to] == nil {
-			byConversion[to] = map[match.Target][]claim{}
+			byConversion[to] = map[match.Target][]entryOptions{}
 		}
 		byConversion[to][r.received()] = append(byConversion[to][r.received()], c)
 	}
@@ -90,7 +90,8 @@ func (o Options) withHealing(s *share, main entry) (entries []entry) {
 	}
 	byNamespace := main
 	main.namespaces, byNamespace.namespaces = o.splitNamespaces(s.namespaces)
-	if byNamespace.rules = selectable(s.targets).Rules(); byNamespace.namespaces != nil && byNamespace.rules != nil {
+	byNamespace.rules = selectable(s.targets).Rules()
+	if byNamespace.namespaces != nil && byNamespace.rules != nil {
 		byNamespace.mode = healing
 		entries = append(entries, byNamespace)
 	}

@@ -22,25 +22,25 @@ const maxWildcards = 8000
 
 // share is the requests that its targets match and its holes do not. They are all treated alike.
 type share struct {
-	claim
+	entryOptions
 	mode failureMode
 	// byUser is set when some of the requests heal because of who makes them.
 	byUser         bool
 	targets, holes match.Set
 }
 
-// partition divides the claimed requests into disjoint shares, in a stable order. It gives up on too many wildcards.
+// partition divides the routes' requests into disjoint shares, in a stable order. It gives up on too many wildcards.
 //
 // Once every overlap is a target of its own, each request has one narrowest target. That target is treated
-// as all claims that cover it ask, and becomes a hole in each wider target that is treated otherwise.
-func partition(claims map[match.Target][]claim) (shares []*share, ok bool) {
-	targets, ok := withOverlaps(claims)
+// as all routes that cover it ask, and becomes a hole in each wider target that is treated otherwise.
+func partition(routes map[match.Target][]entryOptions) (shares []*share, ok bool) {
+	targets, ok := withOverlaps(routes)
 	if !ok {
 		return nil, false
 	}
 	byTreatment, owners := map[string]*share{}, map[match.Target]*share{}
 	for _, t := range targets {
-		s, treatment := treat(t, claims)
+		s, treatment := treat(t, routes)
 		if s == nil {
 			continue
 		}
@@ -60,10 +60,10 @@ func partition(claims map[match.Target][]claim) (shares []*share, ok bool) {
 	return shares, true
 }
 
-// withOverlaps lists the claimed and the special targets, and all of their intersections.
-func withOverlaps(claims map[match.Target][]claim) (_ []match.Target, ok bool) {
+// withOverlaps lists the routes' and the special targets, and all of their intersections.
+func withOverlaps(routes map[match.Target][]entryOptions) (_ []match.Target, ok bool) {
 	found, count := match.Set{}, 0
-	pending := slices.Concat(slices.Collect(maps.Keys(claims)), healingTargets.Sorted(), match.Exempt.Sorted())
+	pending := slices.Concat(slices.Collect(maps.Keys(routes)), healingTargets.Sorted(), match.Exempt.Sorted())
 	wildcards := map[match.Target][]match.Target{} // by operation and scope, which never overlap
 	for ; len(pending) > 0; pending = pending[1:] {
 		t := pending[0]
@@ -74,7 +74,8 @@ func withOverlaps(claims map[match.Target][]claim) (_ []match.Target, ok bool) {
 		if !t.HasWildcard() {
 			continue // its only intersection is itself
 		}
-		if count++; count > maxWildcards || len(pending) > 10*maxWildcards {
+		count++
+		if count > maxWildcards || len(pending) > 10*maxWildcards {
 			return nil, false
 		}
 		key := match.Target{Operation: t.Operation, Scope: t.Scope}
@@ -88,18 +89,18 @@ func withOverlaps(claims map[match.Target][]claim) (_ []match.Target, ok bool) {
 	return found.Sorted(), true
 }
 
-// treat gives an empty share that satisfies every claim on a target, or nil if there is none. Equal treatments are the same text.
-func treat(t match.Target, claims map[match.Target][]claim) (_ *share, treatment string) {
-	var covering []claim
+// treat gives an empty share that satisfies every route that covers a target, or nil if there is none. Equal treatments are the same text.
+func treat(t match.Target, routes map[match.Target][]entryOptions) (_ *share, treatment string) {
+	var covering []entryOptions
 	underWildcard := false
 	for wider := range t.Covering() {
-		covering = append(covering, claims[wider]...)
-		underWildcard = underWildcard || (len(claims[wider]) > 0 && (wider.Group == match.Any || wider.Resource == match.Any))
+		covering = append(covering, routes[wider]...)
+		underWildcard = underWildcard || (len(routes[wider]) > 0 && (wider.Group == match.Any || wider.Resource == match.Any))
 	}
 	if len(covering) == 0 || match.Exempt.Covers(t) {
 		return nil, ""
 	}
-	s := &share{claim: combine(covering), mode: failOpen, targets: match.Set{}, holes: match.Set{}}
+	s := &share{entryOptions: combine(covering), mode: failOpen, targets: match.Set{}, holes: match.Set{}}
 	switch {
 	case healingTargets.Covers(t):
 		s.mode, s.failsClosed = healing, false
@@ -107,13 +108,13 @@ func treat(t match.Target, claims map[match.Target][]claim) (_ *share, treatment
 		s.mode = failClosed
 	}
 	// What a wildcard covers stays with it where it can, since each hole costs time.
-	s.byUser = s.mode != healing && (mayBeWrittenByAPIServer(t) || coveredByAPIServers(t, claims))
+	s.byUser = s.mode != healing && (mayBeWrittenByAPIServer(t) || coveredByAPIServers(t, routes))
 	return s, fmt.Sprint(s.mode, s.runsOnce, s.byUser, underWildcard, s.unconverted, s.namespaces.labelSelector(), s.objects.labelSelector())
 }
 
-func coveredByAPIServers(t match.Target, claims map[match.Target][]claim) bool {
+func coveredByAPIServers(t match.Target, routes map[match.Target][]entryOptions) bool {
 	for wider := range t.Covering() {
-		if len(claims[wider]) > 0 && mayBeWrittenByAPIServer(wider) {
+		if len(routes[wider]) > 0 && mayBeWrittenByAPIServer(wider) {
 			return true
 		}
 	}

@@ -56,12 +56,12 @@ func TestEveryMatchedRequestReachesOneEntry(t *testing.T) {
 	var asSent, converted int
 	for seed := range uint64(120) {
 		phase := []policies.Phase{policies.Validating, policies.Mutating}[seed%2]
-		demand := generator{rand.New(rand.NewPCG(seed, 0))}.demand(phase)
-		// Most seeds try the exact claims, and the others each coarser form of them.
-		forms := slices.Collect(demand.claims().coarser())
-		claims := forms[max(0, int(seed/2%10)-3)]
-		webhooks := testOptions.webhooks(phase, []Need{testOptions.PolicyNeed(claims)})
-		if !(Registered{&testOptions, [2]*configuration{{Webhooks: webhooks}}}).Coverage().Covers(demand.claims()) {
+		allSpecs := generator{rand.New(rand.NewPCG(seed, 0))}.allSpecs(phase)
+		// Most seeds try the exact routes, and the others each coarser form of them.
+		forms := slices.Collect(allSpecs.routes().coarser())
+		routes := forms[max(0, int(seed/2%10)-3)]
+		webhooks := testOptions.webhooks(phase, []Spec{testOptions.PolicySpec(routes)})
+		if !(Registered{&testOptions, [2]*configuration{{Webhooks: webhooks}}}).Coverage().Covers(allSpecs.routes()) {
 			t.Fatalf("seed %d: the entries are not seen to cover their policies", seed)
 		}
 		hooks := hooksOf(t, phase, webhooks)
@@ -72,11 +72,11 @@ func TestEveryMatchedRequestReachesOneEntry(t *testing.T) {
 					reached[to] = append(reached[to], hook)
 				}
 			}
-			needs := needsOf(demand, request)
-			if fault := judge(request, needs, reached); fault != "" {
+			specs := specsOf(allSpecs, request)
+			if fault := judge(request, specs, reached); fault != "" {
 				t.Fatalf("seed %d: %s %v/%s in %q by %s: %s", seed, request.GetOperation(), request.GetResource(), request.GetSubresource(), request.GetNamespace(), request.GetUserInfo().GetName(), fault)
 			}
-			for to := range needs {
+			for to := range specs {
 				if to == request.GetResource() {
 					asSent++
 				} else {
@@ -90,10 +90,10 @@ func TestEveryMatchedRequestReachesOneEntry(t *testing.T) {
 	}
 }
 
-// need is what the policies that match a request in one version ask for.
-type need struct{ closed, once bool }
+// spec is what the policies that match a request in one version ask for.
+type spec struct{ closed, once bool }
 
-func judge(request admission.Attributes, needs map[name]need, reached map[name][]webhook.WebhookAccessor) string {
+func judge(request admission.Attributes, specs map[name]spec, reached map[name][]webhook.WebhookAccessor) string {
 	resource := request.GetResource().Resource
 	if request.GetNamespace() == "home" || resource == "subjectaccessreviews" {
 		if len(reached) > 0 {
@@ -115,15 +115,15 @@ func judge(request admission.Attributes, needs map[name]need, reached map[name][
 			return hook.GetName() + " has the wrong path"
 		case heals && (closed || *hook.GetTimeoutSeconds() > 2):
 			return hook.GetName() + " can block healing"
-		case !heals && needs[to].closed && !closed:
+		case !heals && specs[to].closed && !closed:
 			return hook.GetName() + " fails open"
 		case isMutating && request.GetOperation() == admission.Delete:
 			return hook.GetName() + " mutates a DELETE"
-		case needs[to].once && *mutating.ReinvocationPolicy != v1.NeverReinvocationPolicy:
+		case specs[to].once && *mutating.ReinvocationPolicy != v1.NeverReinvocationPolicy:
 			return hook.GetName() + " reinvokes a Never policy"
 		}
 	}
-	for to := range needs {
+	for to := range specs {
 		if len(reached[to]) == 0 {
 			return fmt.Sprintf("reaches no entry as %v", to)
 		}
@@ -131,26 +131,26 @@ func judge(request admission.Attributes, needs map[name]need, reached map[name][
 	return ""
 }
 
-func needsOf(demand demand, request admission.Attributes) map[name]need {
-	needs := map[name]need{}
-	for _, policy := range demand.policies {
+func specsOf(allSpecs allSpecs, request admission.Attributes) map[name]spec {
+	specs := map[name]spec{}
+	for _, policy := range allSpecs.policies {
 		mutating := policy.Phase == policies.Mutating
 		to, matched := matches(policy.Match, request)
 		if !matched || (mutating && request.GetOperation() == admission.Delete) {
 			continue
 		}
-		broken := policy.ParamKind != nil && demand.unserved == *policy.ParamKind
-		for _, binding := range demand.bindings {
+		broken := policy.ParamKind != nil && allSpecs.unserved == *policy.ParamKind
+		for _, binding := range allSpecs.bindings {
 			if _, bound := matches(binding.Match, request); binding.PolicyName == policy.Name && (bound || broken) {
 				denies := mutating || policy.ParamKind != nil || binding.Actions[0] == v1.Deny
-				needs[to] = need{
-					closed: needs[to].closed || (denies && policy.FailurePolicy == v1.Fail),
-					once:   needs[to].once || (mutating && policy.ReinvocationPolicy == v1.NeverReinvocationPolicy),
+				specs[to] = spec{
+					closed: specs[to].closed || (denies && policy.FailurePolicy == v1.Fail),
+					once:   specs[to].once || (mutating && policy.ReinvocationPolicy == v1.NeverReinvocationPolicy),
 				}
 			}
 		}
 	}
-	return needs
+	return specs
 }
 
 func matches(match *v1.MatchResources, request admission.Attributes) (name, bool) {
@@ -278,9 +278,9 @@ func pick[T any](g generator, choices ...T) T {
 	return choices[g.IntN(len(choices))]
 }
 
-func (g generator) demand(phase policies.Phase) demand {
+func (g generator) allSpecs(phase policies.Phase) allSpecs {
 	good, broken := v1.ParamKind{APIVersion: "v1", Kind: "Good"}, v1.ParamKind{APIVersion: "v1", Kind: "Broken"}
-	demand := demand{unserved: broken}
+	allSpecs := allSpecs{unserved: broken}
 	for i := range 1 + g.IntN(6) {
 		policy := &policies.Policy{
 			Phase: phase, Name: fmt.Sprint("policy-", i), Match: g.match(1 + g.IntN(3)),
@@ -288,15 +288,15 @@ func (g generator) demand(phase policies.Phase) demand {
 			FailurePolicy:      pick(g, v1.Fail, v1.Ignore),
 			ReinvocationPolicy: pick(g, v1.NeverReinvocationPolicy, v1.IfNeededReinvocationPolicy),
 		}
-		demand.policies = append(demand.policies, policy)
+		allSpecs.policies = append(allSpecs.policies, policy)
 		for range pick(g, 0, 1, 1, 1, 2) {
-			demand.bindings = append(demand.bindings, &policies.Binding{
+			allSpecs.bindings = append(allSpecs.bindings, &policies.Binding{
 				Phase: phase, PolicyName: policy.Name, Match: pick(g, nil, g.match(0), g.match(2)),
 				Actions: []v1.ValidationAction{pick(g, v1.Deny, v1.Warn)},
 			})
 		}
 	}
-	return demand
+	return allSpecs
 }
 
 func (g generator) match(ruleCount int) *v1.MatchResources {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// meetsAnnotation lists the IDs of the needs that a configuration was written for.
+	// meetsAnnotation lists the IDs of the specs that a configuration was written for.
 	meetsAnnotation = "celgate.dev/meets"
 	// offAnnotation, with the value "true", keeps a configuration without entries.
 	offAnnotation = "celgate.dev/off"
@@ -68,10 +68,10 @@ func (r Registered) either(holds func(*configuration) bool) bool {
 	return slices.ContainsFunc(r.configs[:], func(c *configuration) bool { return c != nil && holds(c) })
 }
 
-// Meets reports whether both configurations were written for a need.
-func (r Registered) Meets(need Need) bool {
+// Meets reports whether both configurations were written for a spec.
+func (r Registered) Meets(spec Spec) bool {
 	return !slices.ContainsFunc(r.configs[:], func(c *configuration) bool {
-		return c == nil || !slices.Contains(strings.Fields(c.Annotations[meetsAnnotation]), need.ID)
+		return c == nil || !slices.Contains(strings.Fields(c.Annotations[meetsAnnotation]), spec.ID)
 	})
 }
 
@@ -107,7 +107,7 @@ func (r Registered) OtherNamespace() (namespace string) {
 	return namespace
 }
 
-// Coverage says which requests the stored entries send to celgate, whoever wrote them and for whatever need.
+// Coverage says which requests the stored entries send to celgate, whoever wrote them and for whatever spec.
 type Coverage struct {
 	options *Options
 	entries map[string][]storedEntry // by path
@@ -139,9 +139,9 @@ func (r Registered) Coverage() Coverage {
 	return coverage
 }
 
-// Covers reports whether all the claimed requests reach celgate. An entry may fail open though a claim asks otherwise.
-func (v Coverage) Covers(claims Claims) bool {
-	for r, c := range claims {
+// Covers reports whether all the routes' requests reach celgate. An entry may fail open though a route asks otherwise.
+func (v Coverage) Covers(routes Routes) bool {
+	for r, c := range routes {
 		path, t := phasePaths[r.phase]+AsSentSuffix, r.received()
 		if !r.convertedTo.Empty() {
 			path = phasePaths[r.phase] + ConvertedSuffix

@@ -44,7 +44,7 @@ type Registrar struct {
 	restores *rate.Limiter
 }
 
-// layout is the entries for some needs.
+// layout is the entries for some specs.
 type layout struct {
 	ids      string
 	webhooks []v1.MutatingWebhook
@@ -52,9 +52,9 @@ type layout struct {
 	written *configuration
 }
 
-// Register makes the cluster's configurations meet exactly the needs that demand gives. Until kube-apiserver has reached celgate,
-// every entry fails open, and soon. demand is asked after the configurations are read, so that no later writer's work can be undone.
-func (r *Registrar) Register(ctx context.Context, demand func() (needs []Need, reached bool, err error)) error {
+// Register makes the cluster's configurations meet exactly the specs that allSpecs gives. Until kube-apiserver has reached celgate,
+// every entry fails open, and soon. allSpecs is asked after the configurations are read, so that no later writer's work can be undone.
+func (r *Registrar) Register(ctx context.Context, allSpecs func() (specs []Spec, reached bool, err error)) error {
 	registered, err := r.Options.read(ctx, r.Clients)
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (r *Registrar) Register(ctx context.Context, demand func() (needs []Need, r
 	if err := r.checkOwnership(ctx, registered); err != nil {
 		return err
 	}
-	needs, reached, err := demand()
+	specs, reached, err := allSpecs()
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (r *Registrar) Register(ctx context.Context, demand func() (needs []Need, r
 	}
 	var errs []error
 	for i, phase := range phases {
-		wanted := r.wanted(i, registered.configs[i], needs)
+		wanted := r.wanted(i, registered.configs[i], specs)
 		wanted.OwnerReferences = []metav1.OwnerReference{owner}
 		if isOff(wanted) || home.DeletionTimestamp != nil { // the replicas are about to go with their namespace
 			wanted.Webhooks = nil
@@ -108,10 +108,10 @@ func (r *Registrar) checkOwnership(ctx context.Context, registered Registered) e
 	return fmt.Errorf("they belong to the installation in the namespace %s: give this one another --name, or uninstall that one", r.other)
 }
 
-func (r *Registrar) wanted(i int, stored *configuration, needs []Need) *configuration {
+func (r *Registrar) wanted(i int, stored *configuration, specs []Spec) *configuration {
 	l := &r.layouts[i]
-	if ids := idsOf(needs); ids != l.ids {
-		l.ids, l.webhooks = ids, r.Options.webhooks(phases[i], needs)
+	if ids := idsOf(specs); ids != l.ids {
+		l.ids, l.webhooks = ids, r.Options.webhooks(phases[i], specs)
 	}
 	wanted := r.Options.withWebhooks(stored, slices.Clone(l.webhooks))
 	wanted.Annotations[meetsAnnotation] = l.ids

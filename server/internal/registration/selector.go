@@ -68,7 +68,8 @@ func widest(selectors []selector) selector {
 			case r.operator == metav1.LabelSelectorOpIn:
 				maps.Copy(values, others)
 			case r.operator == metav1.LabelSelectorOpNotIn:
-				if wide[r] = values.Intersection(others); wide[r].Len() == 0 {
+				wide[r] = values.Intersection(others)
+				if wide[r].Len() == 0 {
 					delete(wide, r)
 				}
 			}

@@ -55,7 +55,7 @@ func (r *Replica) NoteCall(request *http.Request) {
 func (r *Replica) noteReached() {
 	if !r.contact.reached.Swap(true) {
 		r.stateChanged.Notify()
-		r.demandChanged.Notify()
+		r.specsChanged.Notify()
 	}
 }
 
@@ -116,12 +116,8 @@ func (r *Replica) renew(ctx context.Context, report status.Report) bool {
 	if silence != nil {
 		silence = fmt.Errorf("cannot reach kube-apiserver, so its policies may be out of date: %w", silence)
 	}
-	if r.Health.Set(CutOff, silence) {
-		r.Log.Error("cut off from kube-apiserver", zap.Error(silence))
-	}
-	if refusal := when(silence == nil, err); r.Health.Set(LeaseNotWritten, refusal) {
-		r.Log.Error("could not write this replica's Lease", zap.Error(refusal))
-	}
+	r.Health.Set(CutOff, silence)
+	r.Health.Set(LeaseNotWritten, when(silence == nil, err))
 	return err == nil && silence == nil
 }
 

@@ -73,7 +73,7 @@ func (r *Replica) campaign(ctx context.Context) {
 		return
 	}
 	l := &leader{Replica: r, writer: writer, registrar: registration.Registrar{Options: r.Registration, Clients: writer, Log: r.Log}}
-	r.awaitNeeds(ctx)
+	r.awaitSpecs(ctx)
 
 	// client-go does not wait for one term's callback before it starts the next.
 	var oneTerm sync.Mutex
@@ -92,14 +92,14 @@ func (r *Replica) campaign(ctx context.Context) {
 	}
 }
 
-// awaitNeeds keeps a replica out of the election until it knows its own policies, since it would register too little.
-func (r *Replica) awaitNeeds(ctx context.Context) {
+// awaitSpecs keeps a replica out of the election until it knows its own policies, since it would register too little.
+func (r *Replica) awaitSpecs(ctx context.Context) {
 	ctx, known := context.WithCancel(ctx)
 	defer known()
 	waiting := loop.New(ctx)
-	r.demandChanged.Listen(ctx, waiting)
+	r.specsChanged.Listen(ctx, waiting)
 	waiting.Run(ctx, func(context.Context) error {
-		if r.state.Load().needs != nil {
+		if r.state.Load().specs != nil {
 			known()
 		}
 		return nil

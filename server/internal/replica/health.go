@@ -7,6 +7,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/celgate/celgate/server/internal/loop"
 	"github.com/celgate/celgate/server/status"
@@ -35,23 +37,39 @@ const (
 	ParamsLacking   Reason = "ParamsLacking"
 )
 
+// logLines lacks the reasons that pass by themselves in every rollout, or that are logged in more detail elsewhere.
+var logLines = map[Reason]struct {
+	level zapcore.Level
+	text  string
+}{
+	NotReady:              {zap.InfoLevel, "not ready"},
+	CutOff:                {zap.ErrorLevel, "cut off from kube-apiserver"},
+	WatchFailing:          {zap.ErrorLevel, "a watch is failing, so what it last saw stays in use"},
+	LeaseNotWritten:       {zap.ErrorLevel, "could not write this replica's Lease"},
+	RegistrationFailing:   {zap.ErrorLevel, "could not write the webhook configurations"},
+	LastGoodNotStored:     {zap.ErrorLevel, "could not store last good versions"},
+	CertificateNotRenewed: {zap.ErrorLevel, "could not renew the certificate"},
+	GeneratorsFailing:     {zap.ErrorLevel, "generators have a problem"},
+}
+
 // Health is all that is wrong with a replica, at most one problem for each reason. It is safe for concurrent use.
 type Health struct {
 	changed loop.Signal
 	gauges  *prometheus.GaugeVec
+	log     *zap.Logger
 
 	mutex    sync.Mutex
 	messages map[Reason]string
 }
 
 // NewHealth starts with no problem.
-func NewHealth(registry prometheus.Registerer) *Health {
+func NewHealth(registry prometheus.Registerer, log *zap.Logger) *Health {
 	gauges := promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: "celgate_problems", Help: "1 while the replica has a problem of this sort."}, []string{"reason"})
-	return &Health{gauges: gauges, messages: map[Reason]string{}}
+	return &Health{gauges: gauges, log: log, messages: map[Reason]string{}}
 }
 
-// Set notes a problem, or with a nil error its end. It reports whether a problem has begun or changed.
-func (h *Health) Set(reason Reason, err error) (isNew bool) {
+// Set notes a problem, or with a nil error its end. It logs a problem when that begins or changes.
+func (h *Health) Set(reason Reason, err error) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	before := h.messages[reason]
@@ -62,10 +80,13 @@ func (h *Health) Set(reason Reason, err error) (isNew bool) {
 		h.messages[reason] = status.Shorten(err.Error())
 		h.gauges.WithLabelValues(string(reason)).Set(1)
 	}
-	if h.messages[reason] != before {
-		h.changed.Notify()
+	if h.messages[reason] == before {
+		return
 	}
-	return err != nil && h.messages[reason] != before
+	h.changed.Notify()
+	if line, logged := logLines[reason]; logged && err != nil {
+		h.log.Log(line.level, line.text, zap.Error(err))
+	}
 }
 
 // Problems lists them by reason, apart from some.

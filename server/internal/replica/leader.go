@@ -42,14 +42,14 @@ func (l *leader) lead(term context.Context) {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	jobs.Go(func() {
-		l.keep(term, RegistrationFailing, "the leader cannot write the webhook configurations", l.register, &l.demandChanged)
+		l.keep(term, RegistrationFailing, "the leader cannot write the webhook configurations", l.register, &l.specsChanged)
 	})
 	jobs.Go(func() {
 		l.keep(term, LastGoodNotStored, "the leader cannot keep last good versions", l.saveCopies, &l.stateChanged, &l.copiesChanged)
 	})
 	if l.Secret != nil {
 		jobs.Go(func() {
-			l.keep(term, CertificateNotRenewed, "the leader cannot renew the certificate", l.renewCertificate, &l.demandChanged)
+			l.keep(term, CertificateNotRenewed, "the leader cannot renew the certificate", l.renewCertificate, &l.specsChanged)
 		})
 	}
 	jobs.Go(func() { l.probe(term) })
@@ -73,8 +73,8 @@ func (l *leader) keep(term context.Context, reason Reason, what string, job func
 	}, func(err error) {
 		l.gauges.writeErrors.Inc()
 		// A conflict only means that the object changed meanwhile.
-		if !apierrors.IsConflict(err) && l.Health.Set(reason, fmt.Errorf("%s: %w", what, err)) {
-			l.Log.Error(what, zap.Error(err))
+		if !apierrors.IsConflict(err) {
+			l.Health.Set(reason, fmt.Errorf("%s: %w", what, err))
 		}
 	})
 }
@@ -83,7 +83,7 @@ func (l *leader) keep(term context.Context, reason Reason, what string, job func
 func (l *leader) register(ctx context.Context, _ loop.Loop) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	return l.registrar.Register(ctx, func() ([]registration.Need, bool, error) { return l.demand(ctx) })
+	return l.registrar.Register(ctx, func() ([]registration.Spec, bool, error) { return l.allSpecs(ctx) })
 }
 
 func (l *leader) saveCopies(ctx context.Context, _ loop.Loop) error {
@@ -99,7 +99,7 @@ func (l *leader) renewCertificate(ctx context.Context, rounds loop.Loop) error {
 	defer cancel()
 	secret := *l.Secret
 	secret.Client = l.writer.Core.Secrets(secret.Namespace)
-	next, err := secret.Renew(ctx, func() error { return l.try(ctx, l.state.Load().needs...) })
+	next, err := secret.Renew(ctx, func() error { return l.try(ctx, l.state.Load().specs...) })
 	if err == nil {
 		rounds.TriggerAt(next)
 	}
@@ -120,7 +120,8 @@ func (l *leader) probe(term context.Context) {
 		}
 		return l.dryRun(ctx)
 	}, func(err error) {
-		if failures++; failures > quietProbes {
+		failures++
+		if failures > quietProbes {
 			l.contact.probeErr.Store(&err)
 			l.Log.Warn("kube-apiserver has not reached celgate, so every entry fails open; check firewalls and the Service", zap.Error(err))
 		}

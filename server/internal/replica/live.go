@@ -39,8 +39,8 @@ func NewLive(registry prometheus.Registerer, log *zap.Logger) *Live {
 }
 
 // Swap puts policies into effect. Requests under way finish with the engine that they began with. It is for one goroutine.
-func (l *Live) Swap(set policies.Set, world engine.World) {
-	previous, next := l.Load(), &InEffect{set, engine.New(set, world), make(chan struct{})}
+func (l *Live) Swap(set policies.Set, world engine.World, settings engine.Settings) {
+	previous, next := l.Load(), &InEffect{set, engine.New(set, world, settings), make(chan struct{})}
 	next.Engine.Warm(previous.Engine)
 	l.current.Store(next)
 	close(previous.Replaced)

@@ -66,9 +66,9 @@ func lacksFewer(theirs status.ConfigMap, own store.Status) bool {
 	return theirs.Unreadable < own.Unreadable && (theirs.Unreadable > 0 || !slices.ContainsFunc(theirs.Problems, isUnavailable))
 }
 
-// demand gives what all replicas need, and whether kube-apiserver has reached any. It asks the server and not a watch,
+// allSpecs gives what all replicas need, and whether kube-apiserver has reached any. It asks the server and not a watch,
 // which may be behind after a pause. It deletes the Leases of dead peers, which count until that has succeeded.
-func (l *leader) demand(ctx context.Context) (needs []registration.Need, reached bool, err error) {
+func (l *leader) allSpecs(ctx context.Context) (specs []registration.Spec, reached bool, err error) {
 	client, own := l.writer.Coordination.Leases(l.Registration.Namespace), l.lease().ObjectName()
 	list, err := client.List(ctx, metav1.ListOptions{LabelSelector: status.Selector(l.Registration.Name)})
 	if err != nil {
@@ -80,8 +80,8 @@ func (l *leader) demand(ctx context.Context) (needs []registration.Need, reached
 			leases = append(leases, &list.Items[i])
 		}
 	}
-	needs, reached = slices.Clone(l.state.Load().needs), l.contact.reached.Load()
-	if needs == nil {
+	specs, reached = slices.Clone(l.state.Load().specs), l.contact.reached.Load()
+	if specs == nil {
 		return nil, false, errors.New("the leader does not know its own policies")
 	}
 	for i, dead := range l.peers.observe(leases) {
@@ -89,12 +89,12 @@ func (l *leader) demand(ctx context.Context) (needs []registration.Need, reached
 		if dead && client.Delete(ctx, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion)) == nil {
 			continue
 		}
-		peer, _ := status.ReadLease(lease) // its needs are there even if its report cannot be read
-		theirs, err := registration.DecodeNeeds(peer.Needs)
+		peer, _ := status.ReadLease(lease) // Its specs are there even if its report cannot be read
+		theirs, err := registration.DecodeSpecs(peer.Specs)
 		if err != nil {
 			l.Log.Warn("ignoring a Lease whose needs cannot be read", zap.String("lease", lease.Name), zap.Error(err))
 		}
-		needs, reached = append(needs, theirs...), reached || peer.ReachedAt == l.Registration.Host()
+		specs, reached = append(specs, theirs...), reached || peer.ReachedAt == l.Registration.Host()
 	}
-	return needs, reached, nil
+	return specs, reached, nil
 }

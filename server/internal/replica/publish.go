@@ -19,33 +19,33 @@ import (
 )
 
 // publish shares a round's outcome with the Lease, the leader, the ConfigMap check, /readyz and the metrics.
-func (r *Replica) publish(registered registration.Registered, trust []registration.Need, obstacle error) {
+func (r *Replica) publish(registered registration.Registered, trust []registration.Spec, obstacle error) {
 	o, before := &r.rollout, r.state.Load()
 	now := &state{latest: cmp.Or(o.latest, before.latest), inEffect: o.inEffect, trust: trust}
 	if o.next != nil {
-		now.needs = append(slices.Clone(trust), o.next.need)
+		now.specs = append(slices.Clone(trust), o.next.spec)
 	}
 	var revision *store.Revision
 	view := &cluster.View{}
 	if o.inEffect != nil {
 		revision, view = o.inEffect.revision, o.inEffect.view
 		now.report.PolicyHash = revision.Hash
-		if o.inEffect.need.ID != o.next.need.ID {
-			now.needs = append(now.needs, o.inEffect.need)
+		if o.inEffect.spec.ID != o.next.spec.ID {
+			now.specs = append(now.specs, o.inEffect.spec)
 		}
 	}
 	now.statuses = now.latest.Statuses(revision, o.refusals.byPolicy, view.Faults)
 	now.report.SetConfigMaps(now.statuses)
-	now.report.Off, now.report.Needs = registered.Off(), before.report.Needs
-	needsChanged := !slices.EqualFunc(now.needs, before.needs, func(a, b registration.Need) bool { return a.ID == b.ID })
-	if needsChanged {
-		now.report.Needs = registration.EncodeNeeds(now.needs)
+	now.report.Off, now.report.Specs = registered.Off(), before.report.Specs
+	specsChanged := !slices.EqualFunc(now.specs, before.specs, func(a, b registration.Spec) bool { return a.ID == b.ID })
+	if specsChanged {
+		now.report.Specs = registration.EncodeSpecs(now.specs)
 	}
 	// The problems come first, so that no Lease has the new policies without them.
 	r.diagnose(now, registered, view, obstacle)
 	r.state.Store(now)
-	if needsChanged {
-		r.demandChanged.Notify()
+	if specsChanged {
+		r.specsChanged.Notify()
 	}
 	if !reflect.DeepEqual(now.report, before.report) {
 		r.stateChanged.Notify()
@@ -74,12 +74,8 @@ func (r *Replica) diagnose(now *state, registered registration.Registered, view 
 	r.Health.Set(TurnedOff, when(!on, errors.New("a webhook configuration has the annotation celgate.dev/off")))
 	r.Health.Set(NotReached, when(ready && on && !registered.Reached(), r.contact.whyNotReached()))
 	r.Health.Set(NotRegistered, when(ready && on, r.rollout.covered.check(now.inEffect, registered)))
-	if r.Health.Set(NotReady, when(!ready, obstacle)) {
-		r.Log.Info("not ready", zap.Error(obstacle))
-	}
-	if fault := cmp.Or(r.watchFault(), view.Stale); r.Health.Set(WatchFailing, fault) {
-		r.Log.Error("a watch is failing, so what it last saw stays in use", zap.Error(fault))
-	}
+	r.Health.Set(NotReady, when(!ready, obstacle))
+	r.Health.Set(WatchFailing, cmp.Or(r.watchFault(), view.Stale))
 }
 
 func when(holds bool, err error) error {
@@ -102,19 +98,19 @@ func (r *Replica) watchFault() error {
 // coverageCheck remembers whether some configurations send all that a step needs.
 type coverageCheck struct {
 	registered registration.Registered
-	needID     string
+	specID     string
 	err        error
 }
 
 func (c *coverageCheck) check(inEffect *step, registered registration.Registered) error {
-	if inEffect == nil || (c.registered == registered && c.needID == inEffect.need.ID) {
+	if inEffect == nil || (c.registered == registered && c.specID == inEffect.spec.ID) {
 		return c.err
 	}
-	*c = coverageCheck{registered: registered, needID: inEffect.need.ID}
+	*c = coverageCheck{registered: registered, specID: inEffect.spec.ID}
 	switch {
-	case !registered.Meets(inEffect.need):
+	case !registered.Meets(inEffect.spec):
 		c.err = errors.New("the webhook configurations have not been written for the policies in effect")
-	case !registered.Coverage().Covers(inEffect.claimsWithout(nil)):
+	case !registered.Coverage().Covers(inEffect.routesWithout(nil)):
 		c.err = errors.New("the webhook configurations have been edited, and do not send all that the policies in effect match")
 	}
 	return c.err
@@ -134,7 +130,8 @@ func (a *announcements) announce(all []store.Status, tell func(store.Status, sto
 	for _, s := range all {
 		for _, problem := range s.Problems {
 			key := announcement{s.UID, problem}
-			if current[key] = true; !(*a)[key] {
+			current[key] = true
+			if !(*a)[key] {
 				tell(s, store.Problem{Reason: problem.Reason, Message: status.Shorten(problem.Message)})
 			}
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/celgate/celgate/server/store"
 )
 
-// A cluster may refuse some webhook configurations, such as those with wildcard rules. One such need would keep the leader
-// from writing for any other. So a replica tries each new need in a dry run, and publishes none that is refused.
+// A cluster may refuse some webhook configurations, such as those with wildcard rules. One such spec would keep the leader
+// from writing for any other. So a replica tries each new spec in a dry run, and publishes none that is refused.
 
 const (
 	tryTimeout = 10 * time.Second
@@ -30,21 +30,21 @@ type refusals struct {
 	until        time.Time
 }
 
-func (r *Replica) findRefusals(ctx context.Context, next *step, earlier *store.Revision, registered registration.Registered, trust []registration.Need) map[policies.ID]error {
+func (r *Replica) findRefusals(ctx context.Context, next *step, earlier *store.Revision, registered registration.Registered, trust []registration.Spec) map[policies.ID]error {
 	known := &r.rollout.refusals
 	switch {
-	case registered.Meets(next.need) || registered.OtherNamespace() != "":
+	case registered.Meets(next.spec) || registered.OtherNamespace() != "":
 		*known = refusals{}
 	case known.revisionHash != next.revision.Hash || time.Now().After(known.until):
 		suspects := next.revision.Changed(earlier)
 		maps.Copy(suspects, next.uncovered(registered.Coverage()))
-		maps.DeleteFunc(suspects, func(id policies.ID, _ bool) bool { return len(next.claims[id].Claims) == 0 })
-		needs := slices.Clone(trust)
+		maps.DeleteFunc(suspects, func(id policies.ID, _ bool) bool { return len(next.routes[id].Routes) == 0 })
+		specs := slices.Clone(trust)
 		if inEffect := r.rollout.inEffect; inEffect != nil {
-			needs = append(needs, inEffect.need)
+			specs = append(specs, inEffect.spec)
 		}
 		refused, err := blame(suspects, func(omitted map[policies.ID]bool) error {
-			return r.try(ctx, append(needs, r.Registration.PolicyNeed(next.claimsWithout(omitted)))...)
+			return r.try(ctx, append(specs, r.Registration.PolicySpec(next.routesWithout(omitted)))...)
 		})
 		if err == nil {
 			*known = refusals{refused, next.revision.Hash, time.Now().Add(refusalLifetime)}
@@ -53,10 +53,10 @@ func (r *Replica) findRefusals(ctx context.Context, next *step, earlier *store.R
 	return known.byPolicy
 }
 
-func (r *Replica) try(ctx context.Context, needs ...registration.Need) error {
+func (r *Replica) try(ctx context.Context, specs ...registration.Spec) error {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
-	return r.Registration.Try(ctx, r.Clients, needs...)
+	return r.Registration.Try(ctx, r.Clients, specs...)
 }
 
 // blame finds by halving which suspects must be left out. It blames none if the server refuses the rest too,
@@ -107,16 +107,16 @@ func (r *Replica) Preview(ctx context.Context, cm *corev1.ConfigMap, own policie
 	if now.inEffect == nil {
 		return warnings, nil
 	}
-	claims := []registration.Claims{now.inEffect.claimsWithout(nil)}
+	routes := []registration.Routes{now.inEffect.routesWithout(nil)}
 	for _, policy := range affected {
-		claims = append(claims, registration.ClaimsOf(policy, registration.Conditions{Versions: now.inEffect.view.World().Versions, Observe: r.Settings.Observe}))
+		routes = append(routes, registration.RoutesOf(policy, registration.Conditions{Versions: now.inEffect.view.World().Versions, Observe: r.Settings.Observe}))
 	}
-	need := r.Registration.PolicyNeed(registration.Join(claims...))
-	if need.ID == now.inEffect.need.ID {
+	spec := r.Registration.PolicySpec(registration.Join(routes...))
+	if spec.ID == now.inEffect.spec.ID {
 		return warnings, nil
 	}
-	refusal = r.try(ctx, append(slices.Clone(now.trust), need)...)
-	if !registration.IsRefusal(refusal) || r.try(ctx, append(slices.Clone(now.trust), now.inEffect.need)...) != nil {
+	refusal = r.try(ctx, append(slices.Clone(now.trust), spec)...)
+	if !registration.IsRefusal(refusal) || r.try(ctx, append(slices.Clone(now.trust), now.inEffect.spec)...) != nil {
 		return warnings, nil
 	}
 	return warnings, refusal

@@ -1,8 +1,8 @@
 // Package replica keeps one replica's policies and certificate in step with the cluster, and with the other replicas.
 //
-// There is one protocol: widen, swap, narrow. A replica publishes in its Lease what it needs of the webhook configurations,
-// both for what it serves and for what it will serve next. The leader writes configurations that meet the needs of all.
-// Only then does the replica swap, and drop its old need. A ConfigMap that cannot go along is held back alone.
+// There is one protocol: widen, swap, narrow. A replica publishes in its Lease specs of the webhook configurations,
+// both for what it serves and for what it will serve next. The leader writes configurations that meet the specs of all.
+// Only then does the replica swap, and drop its old spec. A ConfigMap that cannot go along is held back alone.
 package replica
 
 import (
@@ -79,16 +79,16 @@ type Replica struct {
 	rollout rollout
 	state   atomic.Pointer[state]
 	// stateChanged is notified with each new state, and demandChanged whenever the configurations may need writing.
-	stateChanged, demandChanged, copiesChanged loop.Signal
+	stateChanged, specsChanged, copiesChanged loop.Signal
 }
 
 // state is the outcome of one round. It is immutable.
 type state struct {
 	latest   *store.Revision
 	inEffect *step // nil until the replica is ready
-	trust    []registration.Need
-	// needs is nil until the replica knows what it will enforce.
-	needs    []registration.Need
+	trust    []registration.Spec
+	// specs is nil until the replica knows what it will enforce.
+	specs    []registration.Spec
 	statuses []store.Status
 	report   status.Report
 }
@@ -96,7 +96,7 @@ type state struct {
 // Start follows the cluster in the background until the context ends. It fails only if there is no certificate to serve.
 func Start(ctx context.Context, options Options) (_ *Replica, err error) {
 	r := &Replica{Options: options, cache: cluster.NewCache(options.Clients), loop: loop.New(ctx)}
-	r.state.Store(&state{latest: store.Latest(nil), report: status.Report{Needs: registration.EncodeNeeds(nil)}})
+	r.state.Store(&state{latest: store.Latest(nil), report: status.Report{Specs: registration.EncodeSpecs(nil)}})
 	r.gauges = newGauges(r.Registry)
 	r.contact.note()
 	if err := r.loadCertificate(ctx); err != nil {
@@ -116,7 +116,7 @@ func (r *Replica) watch(ctx context.Context) (err error) {
 	if r.mirror, err = cluster.NewMirror(ctx, r.cache, r.Log, r.loop.Trigger); err != nil {
 		return err
 	}
-	// A ready replica needs these only at its next round. A leader that stores thousands of copies would start one for each.
+	// A ready replica specs these only at its next round. A leader that stores thousands of copies would start one for each.
 	untilReady := func(signal *loop.Signal) func() {
 		return func() {
 			signal.Notify()
@@ -130,14 +130,14 @@ func (r *Replica) watch(ctx context.Context) (err error) {
 	r.configMaps = cluster.Keep[corev1.ConfigMap](ctx, r.cache, configMaps, r.loop.Trigger)
 	r.copies = cluster.Keep[corev1.ConfigMap](ctx, r.cache, copies, untilReady(&r.copiesChanged))
 	leases := cluster.Scope{Resource: coordinationv1.SchemeGroupVersion.WithResource("leases"), Namespace: home, Labels: status.Selector(r.Registration.Name)}
-	r.leases = cluster.Keep[coordinationv1.Lease](ctx, r.cache, leases, untilReady(&r.demandChanged))
+	r.leases = cluster.Keep[coordinationv1.Lease](ctx, r.cache, leases, untilReady(&r.specsChanged))
 	r.configurations = r.Registration.Watch(ctx, r.cache, func() {
 		r.loop.Trigger()
-		r.demandChanged.Notify()
+		r.specsChanged.Notify()
 	})
 	r.mirror.OnNamespace(ctx, func(name string) {
 		if name == home {
-			r.demandChanged.Notify()
+			r.specsChanged.Notify()
 		}
 	})
 	return nil

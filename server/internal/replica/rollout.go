@@ -39,7 +39,7 @@ type rollout struct {
 }
 
 // advance swaps in as much of the latest ConfigMaps as may go live. obstacle says what keeps back all of them.
-func (r *Replica) advance(ctx context.Context, registered registration.Registered, trust []registration.Need) (obstacle, err error) {
+func (r *Replica) advance(ctx context.Context, registered registration.Registered, trust []registration.Spec) (obstacle, err error) {
 	o := &r.rollout
 	if obstacle := cmp.Or(r.awaitSync(), r.load()); obstacle != nil {
 		return obstacle, nil
@@ -72,7 +72,7 @@ func (r *Replica) advance(ctx context.Context, registered registration.Registere
 	if o.inEffect == nil && !registered.Meets(trust[0]) {
 		return notRegistered(registered), nil
 	}
-	if !registered.Meets(next.need) {
+	if !registered.Meets(next.spec) {
 		if r.isPatient() {
 			return notRegistered(registered), nil
 		}
@@ -147,12 +147,10 @@ func (r *Replica) isPatient() bool {
 func (r *Replica) swap(next *step) {
 	o := &r.rollout
 	if o.inEffect == nil || !o.inEffect.decidesLike(next.revision, next.view) {
-		if o.inEffect == nil || o.inEffect.need.ID != next.need.ID {
+		if o.inEffect == nil || o.inEffect.spec.ID != next.spec.ID {
 			time.Sleep(propagationTime)
 		}
-		world := next.view.World()
-		world.Settings = r.Settings
-		r.Live.Swap(next.revision.Set, world)
+		r.Live.Swap(next.revision.Set, next.view.World(), r.Settings)
 	}
 	o.inEffect, o.stored, o.waitingSince = next, nil, time.Time{}
 	r.mirror.Retain(next.view)

@@ -14,18 +14,18 @@ import (
 type step struct {
 	revision *store.Revision
 	view     *cluster.View
-	claims   map[policies.ID]policyClaims
-	need     registration.Need
+	routes   map[policies.ID]policyRoutes
+	spec     registration.Spec
 }
 
-// policyClaims is what one policy asks for, and all that this follows from.
-type policyClaims struct {
-	registration.Claims
+// policyRoutes is what one policy asks for, and all that this follows from.
+type policyRoutes struct {
+	registration.Routes
 	policy     *policies.Joined
 	conditions registration.Conditions
 }
 
-func (c policyClaims) isFor(policy *policies.Joined, conditions registration.Conditions) bool {
+func (c policyRoutes) isFor(policy *policies.Joined, conditions registration.Conditions) bool {
 	return c.policy != nil && c.policy.Policy == policy.Policy && c.conditions == conditions &&
 		slices.Equal(c.policy.Bindings, policy.Bindings) && slices.Equal(c.policy.Exceptions, policy.Exceptions)
 }
@@ -45,32 +45,32 @@ func (s *stepper) to(revision *store.Revision) *step {
 	known := slices.Concat(s.made, s.known)
 	s.made = append(s.made, next)
 	if i := slices.IndexFunc(known, func(k *step) bool { return k.decidesLike(revision, next.view) }); i >= 0 {
-		next.claims, next.need = known[i].claims, known[i].need
+		next.routes, next.spec = known[i].routes, known[i].spec
 		return next
 	}
-	var earlier map[policies.ID]policyClaims
+	var earlier map[policies.ID]policyRoutes
 	if len(known) > 0 {
-		earlier = known[0].claims
+		earlier = known[0].routes
 	}
-	next.claims = make(map[policies.ID]policyClaims, len(revision.Set.Policies))
+	next.routes = make(map[policies.ID]policyRoutes, len(revision.Set.Policies))
 	versions := next.view.World().Versions
 	for _, policy := range revision.Set.Policies {
 		conditions := registration.Conditions{Versions: versions, Observe: s.Settings.Observe, Unserved: next.view.Faults[policy.ID()].Unserved}
-		claims := earlier[policy.ID()]
-		if !claims.isFor(policy, conditions) {
-			claims = policyClaims{registration.ClaimsOf(policy, conditions), policy, conditions}
+		routes := earlier[policy.ID()]
+		if !routes.isFor(policy, conditions) {
+			routes = policyRoutes{registration.RoutesOf(policy, conditions), policy, conditions}
 		}
-		next.claims[policy.ID()] = claims
+		next.routes[policy.ID()] = routes
 	}
-	next.need = s.Registration.PolicyNeed(next.claimsWithout(nil))
+	next.spec = s.Registration.PolicySpec(next.routesWithout(nil))
 	return next
 }
 
-func (s *step) claimsWithout(omitted map[policies.ID]bool) registration.Claims {
-	all := make([]registration.Claims, 0, len(s.claims))
-	for id, claims := range s.claims {
+func (s *step) routesWithout(omitted map[policies.ID]bool) registration.Routes {
+	all := make([]registration.Routes, 0, len(s.routes))
+	for id, routes := range s.routes {
 		if !omitted[id] {
-			all = append(all, claims.Claims)
+			all = append(all, routes.Routes)
 		}
 	}
 	return registration.Join(all...)
@@ -79,8 +79,8 @@ func (s *step) claimsWithout(omitted map[policies.ID]bool) registration.Claims {
 // uncovered lists the policies of whose requests some do not reach celgate.
 func (s *step) uncovered(coverage registration.Coverage) map[policies.ID]bool {
 	ids := map[policies.ID]bool{}
-	for id, claims := range s.claims {
-		if !coverage.Covers(claims.Claims) {
+	for id, routes := range s.routes {
+		if !coverage.Covers(routes.Routes) {
 			ids[id] = true
 		}
 	}
@@ -89,13 +89,13 @@ func (s *step) uncovered(coverage registration.Coverage) map[policies.ID]bool {
 
 // without asks nothing for a refused policy that had no earlier version to go back to. Its rules would block all others.
 func (s *step) without(refused map[policies.ID]bool, coverage registration.Coverage, options registration.Options) *step {
-	maps.DeleteFunc(refused, func(id policies.ID, _ bool) bool { return coverage.Covers(s.claims[id].Claims) })
+	maps.DeleteFunc(refused, func(id policies.ID, _ bool) bool { return coverage.Covers(s.routes[id].Routes) })
 	if len(refused) == 0 {
 		return s
 	}
 	reduced := *s
-	reduced.claims = maps.Clone(s.claims)
-	maps.DeleteFunc(reduced.claims, func(id policies.ID, _ policyClaims) bool { return refused[id] })
-	reduced.need = options.PolicyNeed(reduced.claimsWithout(nil))
+	reduced.routes = maps.Clone(s.routes)
+	maps.DeleteFunc(reduced.routes, func(id policies.ID, _ policyRoutes) bool { return refused[id] })
+	reduced.spec = options.PolicySpec(reduced.routesWithout(nil))
 	return &reduced
 }

@@ -13,10 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
-	"github.com/celgate/celgate/cmd/celcheck/internal/names"
-	"github.com/celgate/celgate/cmd/celcheck/internal/yamlout"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/object"
 )
 
 const upstream, ours = "admissionregistration.k8s.io", "celgate.dev"
@@ -59,7 +58,7 @@ func New(sources []policies.Source, namespace string) (Bundle, error) {
 	}
 	var b Bundle
 	for _, d := range documents {
-		if _, packed := prefixes[d.GroupVersionKind().GroupKind()]; !packed && !inputs.IsTest(policies.Object{Content: d.Object}) {
+		if _, packed := prefixes[d.GroupVersionKind().GroupKind()]; !packed && !policies.IsTest(policies.Object{Content: d.Object}) {
 			b.Notes = append(b.Notes, fmt.Sprintf("left out %s %q: if the policies need it, apply it as it is", d.GetKind(), d.GetName()))
 		}
 	}
@@ -74,7 +73,7 @@ func New(sources []policies.Source, namespace string) (Bundle, error) {
 		}
 		configMaps = append(configMaps, configMap{"v1", "ConfigMap", metadata{name, namespace, map[string]string{policies.Label: "true"}}, groups[name]})
 	}
-	b.YAML, err = yamlout.Marshal(configMaps...)
+	b.YAML, err = manifest.Marshal(configMaps...)
 	return b, err
 }
 
@@ -99,7 +98,7 @@ func group(documents []document) map[string]map[string]string {
 			name, _ = configMapName(kind, d.GetName())
 			groups[name] = map[string]string{}
 		}
-		key := names.Shorten("binding-"+d.GetName(), validation.DNS1123SubdomainMaxLength-len(".yaml")) + ".yaml"
+		key := object.ShortenName("binding-"+d.GetName(), validation.DNS1123SubdomainMaxLength-len(".yaml")) + ".yaml"
 		groups[name][key] = d.text
 	}
 	return groups
@@ -107,7 +106,7 @@ func group(documents []document) map[string]map[string]string {
 
 func configMapName(kind schema.GroupKind, name string) (_ string, packed bool) {
 	prefix, packed := prefixes[kind]
-	return names.Shorten(prefix+name, validation.DNS1123SubdomainMaxLength), packed
+	return object.ShortenName(prefix+name, validation.DNS1123SubdomainMaxLength), packed
 }
 
 func sizeOf(data map[string]string) (size int) {

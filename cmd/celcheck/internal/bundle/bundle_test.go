@@ -10,6 +10,7 @@ import (
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/bundle"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 const policy = `apiVersion: admissionregistration.k8s.io/v1
@@ -47,7 +48,7 @@ func pack(t *testing.T, texts ...string) (bundle.Bundle, map[string]string) {
 	if before.Err() != nil || after.Err() != nil || before.Checked != after.Checked {
 		t.Fatalf("%d objects (%v) became %d (%v):\n%s", before.Checked, before.Err(), after.Checked, after.Err(), b.YAML)
 	}
-	objects, _ := policies.ReadObjects(sources(b.YAML))
+	objects, _ := manifest.ReadObjects(sources(b.YAML))
 	keys := map[string]string{}
 	for _, o := range objects {
 		for key, text := range o.Content["data"].(map[string]any) {

@@ -3,15 +3,13 @@ package bundle
 import (
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/yamlout"
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
 )
 
 // document is one object, and a text that holds it alone.
@@ -40,11 +38,9 @@ func readDocuments(sources []policies.Source) (all []document, err error) {
 
 // split keeps each document's own text, so that comments and anchors stay as they are.
 func split(source policies.Source) (found []document, err error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(source.Data))
-	if err != nil {
-		return nil, err
-	}
-	start := 0 // comments between two documents go with the second
+	file, _ := manifest.Open(source) // The source has loaded, so it has no fault.
+	text := file.Text
+	start := 0 // Comments between two documents go with the second.
 	for _, part := range yamldoc.Split(text) {
 		root, _, _ := yamldoc.Parse(part.Text)
 		if root == nil {
@@ -53,12 +49,11 @@ func split(source policies.Source) (found []document, err error) {
 		end := part.Offset + len(part.Text)
 		written := strings.TrimLeft(strings.TrimPrefix(strings.TrimLeft(text[start:end], "\r\n"), "---\n"), "\r\n")
 		start = end
-		objects, _ := policies.ReadObjects([]policies.Source{{Data: []byte(part.Text)}})
-		for _, object := range objects {
-			d := document{unstructured.Unstructured{Object: object.Content}, written}
+		for _, m := range manifest.Parse(part.Text).Manifests {
+			d := document{unstructured.Unstructured{Object: m.Content()}, written}
 			// An item of a List may use its neighbour's anchor, so it is written afresh.
 			if d.GetKind() != root.GetString("kind") {
-				if d.text, err = yamlout.Marshal(object.Content); err != nil {
+				if d.text, err = manifest.Marshal(d.Object); err != nil {
 					return nil, err
 				}
 			}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
-	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
+	"github.com/celgate/celgate/engine/audit"
+	"github.com/celgate/celgate/policies"
 )
 
 type auditOptions struct {
@@ -27,7 +27,7 @@ The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 wh
   celcheck audit --context production -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return o.run(command, func(report *audit.Report) error { return o.audit(command, report) })
+			return o.run(command, func(run *audit.Audit) error { return o.audit(command, run) })
 		},
 	}
 	o.addFlags(command, "audit only this `namespace` (default all, and cluster-scoped objects)", "json", "junit")
@@ -35,21 +35,21 @@ The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 wh
 	return command
 }
 
-func (o *auditOptions) audit(command *cobra.Command, report *audit.Report) error {
-	files, err := inputs.LoadPolicies(o.policyPaths, command.InOrStdin())
+func (o *auditOptions) audit(command *cobra.Command, run *audit.Audit) error {
+	files, err := policies.LoadFiles(command.InOrStdin(), o.policyPaths...)
 	if err != nil {
 		return err
 	}
 	if o.policyPaths != nil && len(files.Policies) == 0 {
 		return errors.New("nothing to check: --policies holds no policy")
 	}
-	set, world, err := o.cluster.Load(command.Context(), files)
+	live, err := o.cluster.open(command)
 	if err != nil {
 		return err
 	}
-	stored, err := o.stored(report)
+	admission, err := live.admissionOrOwn(command.Context(), *files)
 	if err != nil {
 		return err
 	}
-	return stored.Audit(command.Context(), audit.Admission{Set: set, World: world})
+	return run.Scan(command.Context(), live, admission)
 }

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/bundle"
-	"github.com/celgate/celgate/cmd/celcheck/internal/live"
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 func bundleCommand() *cobra.Command {
@@ -28,7 +28,7 @@ If there is an error, nothing is printed and the exit code is 1.`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    func(command *cobra.Command, paths []string) error { return runBundle(command, paths, namespace) },
 	}
-	command.Flags().StringVarP(&namespace, "namespace", "n", live.DefaultNamespace, "celgate's own `namespace`")
+	command.Flags().StringVarP(&namespace, "namespace", "n", defaultNamespace, "celgate's own `namespace`")
 	return command
 }
 
@@ -36,12 +36,12 @@ func runBundle(command *cobra.Command, paths []string, namespace string) error {
 	if faults := validation.IsDNS1123Label(namespace); faults != nil {
 		return fmt.Errorf("--namespace: %s", strings.Join(faults, "; "))
 	}
-	sources, err := policies.ReadPaths(paths, command.InOrStdin())
+	sources, err := manifest.ReadPaths(paths, command.InOrStdin())
 	if err != nil {
 		return err
 	}
 	loaded := new(policies.Loader).Load(sources)
-	if err := report.Formats["text"](command.ErrOrStderr(), loaded.Findings); err != nil {
+	if err := report.WriteFindings("text", command.ErrOrStderr(), loaded.Findings); err != nil {
 		return err
 	}
 	if loaded.Err() != nil {

@@ -9,12 +9,11 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/lint"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 type checkOptions struct {
@@ -59,7 +58,7 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return fmt.Errorf("--old: %w", err)
 	}
-	sources, err := policies.ReadPaths(paths, command.InOrStdin())
+	sources, err := manifest.ReadPaths(paths, command.InOrStdin())
 	if meant := command.SuggestionsFor(paths[0]); errors.Is(err, fs.ErrNotExist) && len(meant) > 0 {
 		return fmt.Errorf("%w; did you mean the command %q?", err, meant[0])
 	} else if err != nil {
@@ -67,9 +66,9 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 	}
 	loader := policies.Loader{Old: old}
 	loaded := loader.Load(sources)
-	loaded.Findings = append(loaded.Findings, lint.Check(loaded, knownKinds(loaded))...)
+	loaded.Findings = append(loaded.Findings, lint.Check(loaded)...)
 	sortFindings(loaded.Findings, sources)
-	if err := report.Formats[o.output.name](command.OutOrStdout(), loaded.Findings); err != nil {
+	if err := report.WriteFindings(o.output.name, command.OutOrStdout(), loaded.Findings); err != nil {
 		return err
 	}
 	failed := loaded.Err() != nil
@@ -77,7 +76,7 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 		return errors.New("nothing to check: found no policy, binding or webhook configuration")
 	}
 	if o.output.isText() {
-		fmt.Fprintln(command.ErrOrStderr(), report.Summary(loaded))
+		fmt.Fprintln(command.ErrOrStderr(), countFindings(loaded))
 	}
 	if failed || o.strict && len(loaded.Findings) > 0 {
 		return errFailed
@@ -85,20 +84,13 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 	return nil
 }
 
-// knownKinds are the built-in kinds and those of the given CRDs. One that cannot be read gets a warning.
-func knownKinds(loaded *policies.Loaded) *kinds.Registry {
-	registry := kinds.Builtin()
-	for _, o := range loaded.Objects {
-		if o.Content["kind"] != crdKind {
-			continue
-		}
-		if extended, err := registry.With(o.Content); err == nil {
-			registry = extended
-		} else {
-			loaded.Findings = append(loaded.Findings, policies.Finding{Position: o.Position, Severity: policies.Warning, Type: field.ErrorTypeInvalid, Message: err.Error()})
-		}
+func countFindings(loaded *policies.Loaded) string {
+	found := map[policies.Severity]int{}
+	for _, f := range loaded.Findings {
+		found[f.Severity]++
 	}
-	return registry
+	return fmt.Sprintf("checked %s: %s, %s",
+		report.Count(loaded.Checked, "object"), report.Count(found[policies.Error], "error"), report.Count(found[policies.Warning], "warning"))
 }
 
 func sortFindings(findings []policies.Finding, sources []policies.Source) {
@@ -112,7 +104,7 @@ func sortFindings(findings []policies.Finding, sources []policies.Source) {
 }
 
 func readOld(paths []string, stdin io.Reader) (*policies.Old, error) {
-	sources, err := policies.ReadPaths(paths, stdin)
+	sources, err := manifest.ReadPaths(paths, stdin)
 	if err != nil {
 		return nil, err
 	}

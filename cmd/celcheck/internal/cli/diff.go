@@ -7,9 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
-	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
-	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/audit"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -31,7 +29,17 @@ The exit code is 0 when no answer changes, 1 when one does, and 2 when the compa
   celcheck diff --cluster policies/
   celcheck diff --cluster /dev/null new-policy.yaml`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			return o.run(command, func(report *audit.Report) error { return o.diff(command, paths, report) })
+			diff := o.diffInCluster
+			if !o.inCluster {
+				diff = o.diffFiles
+			}
+			if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
+				return errors.New("only one path can be standard input")
+			}
+			if !o.inCluster && !command.Flags().Changed("operation") {
+				o.request.Operation = "" // Some kinds imply another than CREATE.
+			}
+			return o.run(command, func(run *audit.Audit) error { return diff(command, paths, run) })
 		},
 	}
 	o.addFlags(command, "with --cluster, compare only in this `namespace`; else the namespace of manifests that name none", "json", "junit", "sarif")
@@ -39,63 +47,60 @@ The exit code is 0 when no answer changes, 1 when one does, and 2 when the compa
 	return command
 }
 
-func (o *diffOptions) diff(command *cobra.Command, paths []string, report *audit.Report) error {
-	if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
-		return errors.New("only one path can be standard input")
-	}
-	var manifests []policies.Object
-	var before audit.Admission
-	var err error
-	if !o.inCluster && len(paths) > 2 {
-		if manifests, err = inputs.ReadManifests(paths[2:], command.InOrStdin()); err != nil {
-			return err
-		}
-	}
-	switch {
-	case o.inCluster && o.output.name == "sarif":
-		return errors.New("SARIF marks lines of files, and a cluster's objects have none: use json or junit")
-	case o.inCluster && len(paths) == 1:
-		before.Set, before.World, err = o.cluster.Load(command.Context(), nil)
-	case o.inCluster && len(paths) == 2, !o.inCluster && len(paths) > 2:
-		before, err = o.admission(command, paths[0], manifests)
-		paths = paths[1:]
-	default:
+func (o *diffOptions) diffFiles(command *cobra.Command, paths []string, run *audit.Audit) error {
+	if len(paths) < 3 {
 		return fmt.Errorf("usage: %s", command.UseLine())
 	}
+	manifests, err := policies.ReadManifests(command.InOrStdin(), paths[2:]...)
 	if err != nil {
 		return err
 	}
-	after, err := o.admission(command, paths[0], manifests)
-	if err != nil {
-		return err
+	sides, err := loadSides(command, paths[:2], func(_ int, files *policies.Loaded) (audit.Admission, error) {
+		return admissionFromFiles(files, manifests, o.request.Namespace)
+	})
+	if err == nil {
+		run.CompareManifests(command.Context(), sides[0], sides[1], manifests)
 	}
-	if len(before.Set.Policies)+len(after.Set.Policies) == 0 {
-		return errors.New("nothing to check: neither OLD nor NEW holds a policy")
-	}
-	if !o.inCluster {
-		if !command.Flags().Changed("operation") {
-			o.request.Operation = "" // some kinds imply another than CREATE
-		}
-		audit.CompareFiles(command.Context(), before, after, manifests, o.request, report)
-		return nil
-	}
-	stored, err := o.stored(report)
-	if err != nil {
-		return err
-	}
-	return stored.Compare(command.Context(), before, after)
+	return err
 }
 
-func (o *diffOptions) admission(command *cobra.Command, path string, manifests []policies.Object) (audit.Admission, error) {
-	files, err := inputs.LoadPolicies([]string{path}, command.InOrStdin())
+func (o *diffOptions) diffInCluster(command *cobra.Command, paths []string, run *audit.Audit) error {
+	switch {
+	case o.output.name == "sarif":
+		return errors.New("SARIF marks lines of files, and a cluster's objects have none: use json or junit")
+	case len(paths) != 1 && len(paths) != 2:
+		return fmt.Errorf("usage: %s", command.UseLine())
+	}
+	live, err := o.cluster.open(command)
 	if err != nil {
-		return audit.Admission{}, err
+		return err
 	}
-	a := audit.Admission{Set: files.Set}
-	if o.inCluster {
-		a.World, err = o.cluster.World(command.Context(), files.Set, files.Objects)
-	} else {
-		a.World, err = engine.Files(surroundings(files.Objects, manifests, o.request.Namespace))
+	sides, err := loadSides(command, paths, func(side int, files *policies.Loaded) (audit.Admission, error) {
+		if side == 0 && len(paths) == 1 {
+			return live.admissionOrOwn(command.Context(), *files)
+		}
+		return live.admission(command.Context(), files)
+	})
+	if err != nil {
+		return err
 	}
-	return a, err
+	return run.Scan(command.Context(), live, sides[:]...)
+}
+
+// loadSides gives the old admission and the new. With only one path, the old side has no files.
+func loadSides(command *cobra.Command, paths []string, admission func(int, *policies.Loaded) (audit.Admission, error)) (sides [2]audit.Admission, err error) {
+	last := len(paths) - 1
+	for i, own := range [][]string{paths[:last], paths[last:]} {
+		files, err := policies.LoadFiles(command.InOrStdin(), own...)
+		if err != nil {
+			return sides, err
+		}
+		if sides[i], err = admission(i, files); err != nil {
+			return sides, err
+		}
+	}
+	if len(sides[0].Set.Policies)+len(sides[1].Set.Policies) == 0 {
+		return sides, errors.New("nothing to check: neither OLD nor NEW holds a policy")
+	}
+	return sides, nil
 }

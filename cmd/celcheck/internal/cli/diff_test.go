@@ -61,7 +61,7 @@ objects checked: 2
 		{args: "diff x y a", code: 1, stdout: "a:1:1: ConfigMap default/a: patched differently: label: replace /data/k\n"},
 		{args: "diff x empty a", code: 1, stdout: "a:1:1: ConfigMap default/a: no longer patched: label: remove /data\n"},
 		{args: "diff x y a --operation delete", stdout: "objects checked: 1\n"},
-		{args: "diff x x a -o json", stdout: "{\"findings\": [\n], \"summary\": {\n  \"objects\": 1,"},
+		{args: "diff x x a -o json", stdout: "{\n  \"findings\": [],\n  \"summary\": {\n    \"objects\": 1,"},
 		{args: "diff x y odd", code: 2, stdout: "odd:1:1: Odd c: unknown: kind Odd", stderr: "could not judge 1 of the objects"},
 		{args: "diff x y empty", code: 2, stdout: "objects checked: 0\n", stderr: "nothing to check"},
 		{args: "diff empty empty a", code: 2, stderr: "neither OLD nor NEW holds a policy"},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/answers"
-	"github.com/celgate/celgate/cmd/celcheck/internal/live"
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/audit"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -26,7 +27,7 @@ type evalOptions struct {
 	policyPaths, oldPaths []string
 	request               simulate.Request
 	explain, useCluster   bool
-	cluster               *live.Flags
+	cluster               clusterFlags
 	output                *format
 }
 
@@ -55,7 +56,7 @@ The exit code is 0 when all are allowed, 1 when one is denied, and 2 when there 
 	flags.StringArrayVar(&o.request.User.Groups, "group", nil, "`name` of one of the user's groups (repeatable)")
 	flags.BoolVar(&o.explain, "explain", false, "say why each policy did not match, and which values decided a failure")
 	flags.BoolVar(&o.useCluster, "cluster", false, "take params, namespaces, CRDs and the authorizer from a cluster, and its policies unless --policies has some")
-	o.cluster = live.AddFlags(flags)
+	o.cluster.add(flags)
 	o.output = addFormatFlag(command, "json", "sarif", "junit")
 	completeFlag(command, "operation", simulate.Operations)
 	return command
@@ -71,56 +72,78 @@ func (o *evalOptions) run(command *cobra.Command, paths []string) error {
 		return errors.New("standard input can hold only one of the policies, the manifests and the old objects")
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(evalGCPercent))
-	o.cluster.Warnings = command.ErrOrStderr()
 	files, err := o.readFiles(paths, command.InOrStdin())
 	if err != nil {
 		return err
 	}
-	set, world, err := o.world(command.Context(), files)
+	answers, err := o.evaluate(command, files)
 	if err != nil {
 		return err
 	}
-	all, err := o.evaluate(command.Context(), set, world, files)
-	if err := errors.Join(err, o.cluster.LookupError()); err != nil {
-		return err
+	out := bufio.NewWriter(command.OutOrStdout())
+	results := report.NewWriter(o.output.name, "results", out)
+	for _, a := range answers {
+		results.Add(a.reported)
 	}
-	if err := answers.Formats[o.output.name](command.OutOrStdout(), all); err != nil {
+	if err := errors.Join(results.Close(report.Summary{}), out.Flush()); err != nil {
 		return err
 	}
 	if o.output.isText() {
-		fmt.Fprintln(command.ErrOrStderr(), answers.Summary(all))
+		fmt.Fprintln(command.ErrOrStderr(), countOutcomes(answers))
 	}
-	return verdict(all)
+	return verdict(answers)
 }
 
-func (o *evalOptions) world(ctx context.Context, files evalFiles) (policies.Set, engine.World, error) {
-	if o.useCluster {
-		return o.cluster.Load(ctx, files.loaded)
-	}
-	if !slices.ContainsFunc(files.loaded.Policies, func(p *policies.Joined) bool { return p.Bindings != nil }) {
-		return policies.Set{}, engine.World{}, errors.New("nothing to check: --policies holds no policy with a binding")
-	}
-	world, err := engine.Files(surroundings(files.loaded.Objects, files.inputs, o.request.Namespace))
-	return files.loaded.Set, world, err
+// answer is the result for one input.
+type answer struct {
+	*simulate.Result
+	reported report.Result
 }
 
-func (o *evalOptions) evaluate(ctx context.Context, set policies.Set, world engine.World, files evalFiles) ([]answers.Answer, error) {
-	simulator := simulate.New(set, world)
-	all, problems := make([]answers.Answer, len(files.inputs)), make([]error, len(files.inputs))
+func (o *evalOptions) evaluate(command *cobra.Command, files evalFiles) ([]answer, error) {
+	if !o.useCluster {
+		if !files.loaded.HasBound() {
+			return nil, errors.New("nothing to check: --policies holds no policy with a binding")
+		}
+		admission, err := admissionFromFiles(files.loaded, files.inputs, o.request.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		return o.answerAll(command.Context(), admission, files)
+	}
+	live, err := o.cluster.open(command)
+	if err != nil {
+		return nil, err
+	}
+	admission, err := live.admissionOrOwn(command.Context(), *files.loaded)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := o.answerAll(command.Context(), admission, files)
+	return answers, errors.Join(err, live.LookupError())
+}
+
+func (o *evalOptions) answerAll(ctx context.Context, a audit.Admission, files evalFiles) ([]answer, error) {
+	simulator := simulate.New(a.Set, a.World, a.Settings)
+	answers, problems := make([]answer, len(files.inputs)), make([]error, len(files.inputs))
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, input := range files.inputs {
 		workers.Go(func() error {
-			all[i].Position = input.Position
-			if all[i].Result, problems[i] = o.answer(ctx, simulator, input, files.old); problems[i] != nil {
-				problems[i] = fmt.Errorf("%s: %w", input.Position, problems[i])
-			} else if o.explain {
-				all[i].Explanation = answers.Explain(all[i].Result, set)
+			result, err := o.answer(ctx, simulator, input, files.old)
+			if err != nil {
+				problems[i] = fmt.Errorf("%s: %w", input.Position, err)
+				return nil
 			}
+			var explanation report.Lines
+			if o.explain {
+				explanation = report.Explain(result, a.Set)
+			}
+			answers[i] = answer{result, report.Answer(result, input.Position, explanation)}
 			return nil
 		})
 	}
-	return all, errors.Join(workers.Wait(), errors.Join(problems...))
+	return answers, errors.Join(workers.Wait(), errors.Join(problems...))
 }
 
 func (o *evalOptions) answer(ctx context.Context, simulator *simulate.Simulator, input policies.Object, old map[simulate.Identity]map[string]any) (*simulate.Result, error) {
@@ -138,18 +161,34 @@ func (o *evalOptions) answer(ctx context.Context, simulator *simulate.Simulator,
 	return simulator.Run(ctx, request)
 }
 
+func countOutcomes(answers []answer) string {
+	counts := map[simulate.Outcome]int{}
+	for _, a := range answers {
+		counts[a.Outcome()]++
+	}
+	var parts []string
+	for _, outcome := range []simulate.Outcome{
+		simulate.Allowed, simulate.Generated, simulate.Patched, simulate.Audited, simulate.Observed, simulate.Warned, simulate.Denied, simulate.Unknown,
+	} {
+		if counts[outcome] > 0 {
+			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
+		}
+	}
+	return "evaluated " + report.Count(len(answers), "object") + ": " + strings.Join(parts, ", ")
+}
+
 // verdict names each thing that was lacking once, at the first input that needed it.
-func verdict(all []answers.Answer) error {
+func verdict(all []answer) error {
 	var lacking []error
 	seen := map[string]bool{}
 	for _, a := range all {
 		for _, what := range a.Unknown {
 			if !seen[what] {
-				seen[what], lacking = true, append(lacking, fmt.Errorf("%s: cannot tell: %s", a.Position, what))
+				seen[what], lacking = true, append(lacking, fmt.Errorf("%s: cannot tell: %s", a.reported.Position, what))
 			}
 		}
 	}
-	if lacking == nil && slices.ContainsFunc(all, func(a answers.Answer) bool { return !a.Allowed }) {
+	if lacking == nil && slices.ContainsFunc(all, func(a answer) bool { return !a.Allowed }) {
 		return errFailed
 	}
 	return errors.Join(lacking...)

@@ -6,15 +6,12 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/engine/audit"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/object"
 )
-
-const crdKind = "CustomResourceDefinition"
 
 // evalFiles is all that eval reads.
 type evalFiles struct {
@@ -36,9 +33,9 @@ func readersOfStdin(pathLists ...[]string) (n int) {
 func (o *evalOptions) readFiles(paths []string, stdin io.Reader) (files evalFiles, err error) {
 	var compiling sync.WaitGroup
 	var policiesErr error
-	compiling.Go(func() { files.loaded, policiesErr = inputs.LoadPolicies(o.policyPaths, stdin) })
-	manifests, inputsErr := inputs.ReadManifests(paths, stdin)
-	old, oldErr := inputs.ReadManifests(o.oldPaths, stdin)
+	compiling.Go(func() { files.loaded, policiesErr = policies.LoadFiles(stdin, o.policyPaths...) })
+	manifests, inputsErr := policies.ReadManifests(stdin, paths...)
+	old, oldErr := policies.ReadManifests(stdin, o.oldPaths...)
 	compiling.Wait()
 
 	switch err := errors.Join(policiesErr, inputsErr, oldErr); {
@@ -56,25 +53,28 @@ func (o *evalOptions) readFiles(paths []string, stdin io.Reader) (files evalFile
 	return files, nil
 }
 
-// surroundings are the objects beside the policies, and those among the inputs that bear on how the others are admitted:
-// Namespaces, CRDs, and what kube-apiserver fills in a Pod from. namespace is for the inputs that name none.
-func surroundings(besidePolicies, inputs []policies.Object, namespace string) []policies.Object {
-	objects := slices.Clone(besidePolicies)
+// admissionFromFiles is a cluster with the policy files' objects, and with those among the inputs that bear on how the others
+// are admitted: Namespaces, CRDs, and what kube-apiserver fills in a Pod from. namespace is for the inputs that name none.
+func admissionFromFiles(files *policies.Loaded, inputs []policies.Object, namespace string) (audit.Admission, error) {
+	objects := slices.Clone(files.Objects)
 	defined := map[simulate.Identity]bool{}
-	for _, object := range objects {
-		defined[simulate.IdentityOf(object.Content, "")] = true
+	for _, o := range objects {
+		defined[simulate.IdentityOf(o.Content, "")] = true
 	}
 	for _, input := range inputs {
-		id := simulate.IdentityOf(input.Content, "")
-		fillsPods := slices.ContainsFunc(kinds.PluginInputs, func(k schema.GroupVersionKind) bool { return k.GroupKind() == id.Kind })
-		if fillsPods {
+		kind, id := object.Kind(input.Content), simulate.IdentityOf(input.Content, "")
+		wanted := id.Kind.String() == "Namespace" || id.Kind == kinds.CRD.GroupKind()
+		if slices.Contains(kinds.PluginInputs, kind) {
 			id = simulate.IdentityOf(input.Content, namespace)
+			input.Content = object.InNamespace(input.Content, id.Namespace)
 			// One that is malformed gets its own answer, and must not stop the run.
-			input.Content, fillsPods = simulate.Placed(input.Content, id.Namespace)
+			_, _, err := kinds.Builtin().Find(kind).Decode(input.Content)
+			wanted = err == nil
 		}
-		if (id.Kind.String() == "Namespace" || id.Kind.Kind == crdKind || fillsPods) && !defined[id] {
+		if wanted && !defined[id] {
 			defined[id], objects = true, append(objects, input)
 		}
 	}
-	return objects
+	world, err := simulate.Files(objects)
+	return audit.Admission{Set: files.Set, World: world}, err
 }

@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/kyverno"
+	"github.com/celgate/celgate/cmd/celcheck/internal/migrate"
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 func importCommand() *cobra.Command {
@@ -29,22 +30,23 @@ The exit code is 1 when anything was left out; all the rest is still printed.`,
 }
 
 func runImport(command *cobra.Command, paths []string) error {
-	sources, err := policies.ReadPaths(paths, command.InOrStdin())
+	sources, err := manifest.ReadPaths(paths, command.InOrStdin())
 	if err != nil {
 		return err
 	}
-	objects, findings := policies.ReadObjects(sources)
-	result, err := kyverno.Import(objects)
+	objects, findings := manifest.ReadObjects(sources)
+	result, err := migrate.Import(objects)
 	if err != nil {
 		return err
 	}
-	if findings = append(findings, result.Findings...); result.Imported == 0 && len(findings) == 0 {
+	findings = append(findings, result.Findings...)
+	if result.Imported == 0 && len(findings) == 0 {
 		return errors.New("nothing to import: found no Kyverno policy")
 	}
 	if _, err := io.WriteString(command.OutOrStdout(), result.YAML); err != nil {
 		return err
 	}
-	if err := report.Formats["text"](command.ErrOrStderr(), findings); err != nil {
+	if err := report.WriteFindings("text", command.ErrOrStderr(), findings); err != nil {
 		return err
 	}
 	fmt.Fprintln(command.ErrOrStderr(), "policies imported:", result.Imported)

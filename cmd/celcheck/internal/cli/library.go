@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/bundle"
-	"github.com/celgate/celgate/cmd/celcheck/internal/live"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/library"
 )
@@ -47,7 +46,7 @@ With names of policies or sets, print those policies, their bindings and their p
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.bundle, "bundle", false, "print the policies as ConfigMaps for celgate")
-	flags.StringVarP(&options.site.Namespace, "namespace", "n", live.DefaultNamespace, "celgate's own `namespace`, which holds the params")
+	flags.StringVarP(&options.site.Namespace, "namespace", "n", defaultNamespace, "celgate's own `namespace`, which holds the params")
 	flags.StringSliceVar(&options.actions, "action", []string{"Deny"}, "what a failure does: Deny, or for a trial in which mutations only observe, Warn or Audit; POLICY=ACTION or SET=ACTION is for some only")
 	flags.StringSliceVar(&options.site.Exempt, "exempt", nil, "`namespaces` to leave out, beside kube-system")
 	flags.StringArrayVar(&options.params, "param", nil, "set a param, as `POLICY.KEY=VALUE`; may be repeated")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/live"
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/server/status"
 	"github.com/celgate/celgate/server/store"
 )
@@ -14,7 +14,7 @@ import (
 const statusInterval = 500 * time.Millisecond
 
 type statusOptions struct {
-	cluster *live.Flags
+	cluster clusterFlags
 	name    string
 	wait    bool
 	timeout time.Duration
@@ -32,7 +32,7 @@ The exit code is 0 when the applied policies are live on every replica and there
 		Args:    cobra.NoArgs,
 		RunE:    options.run,
 	}
-	options.cluster = live.AddFlags(command.Flags())
+	options.cluster.add(command.Flags())
 	command.Flags().StringVar(&options.name, "celgate-name", "celgate", "celgate's own --`name`")
 	command.Flags().BoolVar(&options.wait, "wait", false, "wait until the applied policies are live everywhere, or one is rejected")
 	command.Flags().DurationVar(&options.timeout, "timeout", 2*time.Minute, "`time` after which --wait gives up")
@@ -40,19 +40,19 @@ The exit code is 0 when the applied policies are live on every replica and there
 }
 
 func (o *statusOptions) run(command *cobra.Command, _ []string) error {
-	clients, err := o.cluster.Clients()
+	live, err := o.cluster.open(command)
 	if err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(o.timeout); ; time.Sleep(statusInterval) {
-		current, err := status.Read(command.Context(), clients, o.cluster.Namespace, o.name)
+		current, err := status.Read(command.Context(), live.Clients, live.namespace, o.name)
 		if err != nil {
 			return err
 		}
 		if o.wait && !current.Well() && !current.Has(store.Rejected) && time.Now().Before(deadline) {
 			continue
 		}
-		fmt.Fprint(command.OutOrStdout(), statusText(current))
+		fmt.Fprint(command.OutOrStdout(), report.Status(current))
 		if !current.Well() {
 			return errFailed
 		}

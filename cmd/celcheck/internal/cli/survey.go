@@ -1,32 +1,36 @@
 package cli
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/audit"
-	"github.com/celgate/celgate/cmd/celcheck/internal/live"
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
+	"github.com/celgate/celgate/engine/audit"
+	"github.com/celgate/celgate/engine/simulate"
 )
 
 var storedOperations = []string{"CREATE", "UPDATE", "DELETE"}
 
 // survey is what audit and diff share: both judge many objects as one kind of request.
 type survey struct {
-	cluster *live.Flags
+	cluster clusterFlags
 	request simulate.Request
 	output  *format
 }
 
 func (s *survey) addFlags(command *cobra.Command, namespaceUsage string, formats ...string) {
 	flags := command.Flags()
-	s.cluster = live.AddFlags(flags)
+	s.cluster.add(flags)
 	s.output = addFormatFlag(command, formats...)
 	flags.StringVarP(&s.request.Namespace, "namespace", "n", "", namespaceUsage)
 	flags.StringVar(&s.request.Operation, "operation", "CREATE", "judge each object under this `operation`: CREATE, UPDATE (one that changes nothing) or DELETE")
@@ -35,31 +39,37 @@ func (s *survey) addFlags(command *cobra.Command, namespaceUsage string, formats
 	completeFlag(command, "operation", storedOperations)
 }
 
-// run has judge fill a report, and turns that into an exit code.
-func (s *survey) run(command *cobra.Command, judge func(*audit.Report) error) error {
-	s.cluster.Warnings = command.ErrOrStderr()
-	if s.request.Operation = strings.ToUpper(s.request.Operation); !slices.Contains(storedOperations, s.request.Operation) {
+// run has judge carry out an audit, writes the report, and turns that into an exit code.
+func (s *survey) run(command *cobra.Command, judge func(*audit.Audit) error) error {
+	s.request.Operation = strings.ToUpper(s.request.Operation)
+	if s.request.Operation != "" && !slices.Contains(storedOperations, s.request.Operation) {
 		return fmt.Errorf("unknown operation %q: use CREATE, UPDATE or DELETE", s.request.Operation)
 	}
 	terminal := io.Discard
 	if file, ok := command.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		terminal = file
 	}
-	report := audit.NewReport(s.output.name, command.OutOrStdout(), terminal)
-	if err := judge(report); err != nil {
+	// Progress is a courtesy, so its errors are ignored. The buffer keeps its own first error for the last Flush.
+	progress := progressbar.NewOptions(-1, progressbar.OptionSetWriter(terminal), progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
+	out := bufio.NewWriter(command.OutOrStdout())
+	results := report.Audit{Writer: report.NewWriter(s.output.name, "findings", out)}
+	run := audit.New(s.request, func(findings []audit.Finding) {
+		for _, f := range findings {
+			results.Add(f)
+		}
+		if out.Buffered() > 0 {
+			_, _ = progress.Clear(), out.Flush()
+		}
+		_ = progress.Add(1)
+	})
+	err := judge(run)
+	_ = progress.Clear()
+	if err != nil {
 		return err
 	}
-	failed, err := report.Close()
-	if err == nil && failed {
-		return errFailed
+	if err := errors.Join(results.Close(run.Summary), out.Flush(), run.Summary.Err()); err != nil || !run.Summary.Failed {
+		return err
 	}
-	return err
-}
-
-func (s *survey) stored(report *audit.Report) (*audit.Cluster, error) {
-	clients, err := s.cluster.Clients()
-	return &audit.Cluster{
-		Clients: clients, Namespace: s.request.Namespace, Exempt: s.cluster.Namespace,
-		Request: s.request, LookupError: s.cluster.LookupError, Report: report,
-	}, err
+	return errFailed
 }

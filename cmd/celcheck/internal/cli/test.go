@@ -49,25 +49,20 @@ func (o *testOptions) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return fmt.Errorf("--run: %w", err)
 	}
-	outcome, err := policytest.Run(command.Context(), paths, policytest.Options{Only: only, Update: o.update, RequireCoverage: o.requireCoverage})
+	results, err := policytest.Run(command.Context(), paths, policytest.Options{Only: only, Update: o.update, RequireCoverage: o.requireCoverage})
 	if err != nil {
 		return err
 	}
-	switch out := command.OutOrStdout(); o.output.name {
-	case "json":
-		err = report.JSON(out, outcome)
-	case "junit":
-		err = report.JUnit(out, outcome.TestCases())
-	default:
-		_, err = fmt.Fprint(out, outcome.Lines(o.verbose).Colored())
-		fmt.Fprintln(command.ErrOrStderr(), outcome.Summary())
+	err = results.Write(report.NewWriter(o.output.name, "cases", command.OutOrStdout()), o.verbose)
+	if o.output.isText() {
+		fmt.Fprintln(command.ErrOrStderr(), results.Summary())
 	}
-	switch unanswered := outcome.Count(policytest.Errored); {
+	switch unanswered := results.Count(policytest.Errored); {
 	case err != nil:
 		return err
 	case unanswered > 0:
 		return fmt.Errorf("%s could not run", report.Count(unanswered, "case"))
-	case outcome.Failed():
+	case results.Failed():
 		return errFailed
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -98,7 +98,8 @@ func (c *coverage) report() *Coverage {
 	for _, record := range c.policies {
 		for _, p := range record.parts {
 			report.Total++
-			if p.Problem = p.lacks(record.policy.Phase); p.Problem == "" {
+			p.Problem = p.lacks(record.policy.Phase)
+			if p.Problem == "" {
 				report.Covered++
 			} else {
 				report.Gaps = append(report.Gaps, p.Gap)

@@ -6,12 +6,11 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
+	"github.com/celgate/celgate/policies/object"
 )
-
-type object = map[string]any
 
 // test is a document of kind PolicyTest.
 type test struct {
@@ -46,7 +45,7 @@ type testCase struct {
 	Changes any               `json:"changes"`
 	Result  any               `json:"result"`
 	// Generates has a part of each generated object, in order.
-	Generates oneOrMore[object] `json:"generates"`
+	Generates oneOrMore[object.Map] `json:"generates"`
 
 	position policies.Position
 	file     *file

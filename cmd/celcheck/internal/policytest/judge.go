@@ -1,15 +1,15 @@
 package policytest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // outcomeOf tells an error from a denial, and no match from an admission: either would let a broken policy pass its test.
@@ -45,7 +45,7 @@ func (c *testCase) judge(r *simulate.Result) string {
 	}
 	for i, part := range c.Generates {
 		if made := r.Generated()[i]; !holds(made.Object, part) {
-			return fmt.Sprintf("%s differs from generates[%d]", simulate.NameOf(made), i)
+			return fmt.Sprintf("%s differs from generates[%d]", object.Describe(made.Object), i)
 		}
 	}
 	return ""
@@ -54,8 +54,8 @@ func (c *testCase) judge(r *simulate.Result) string {
 // holds reports whether a value has all the fields of a part. A null field must be absent, and lists must be as long.
 func holds(value, part any) bool {
 	switch part := part.(type) {
-	case object:
-		whole, ok := value.(object)
+	case object.Map:
+		whole, ok := value.(object.Map)
 		for key := range part {
 			ok = ok && holds(whole[key], part[key])
 		}
@@ -77,7 +77,7 @@ func (c *testCase) messages(r *simulate.Result) (messages []string) {
 	add("", r.Refusal())
 	for _, f := range r.Failures() {
 		if f.Errored && c.Expect == errored || simulate.OutcomeOf(f) == c.Expect {
-			add(f.Policy, f.Message)
+			add(f.Policy, f.ClientMessage())
 		}
 	}
 	for _, change := range r.Changes() {
@@ -94,8 +94,8 @@ func (c *testCase) messages(r *simulate.Result) (messages []string) {
 }
 
 // expectedObject is what the case's changes or result stand for, once they have the server's defaults.
-func (c *testCase) expectedObject(ctx context.Context, r *simulate.Result, world engine.World) (object, error) {
-	want, isInline := c.Result.(object)
+func (c *testCase) expectedObject(ctx context.Context, r *simulate.Result, world engine.World) (object.Map, error) {
+	want, isInline := c.Result.(object.Map)
 	if c.Result != nil && !isInline {
 		return nil, fmt.Errorf("result must be a mapping, not %v", c.Result)
 	}
@@ -105,8 +105,7 @@ func (c *testCase) expectedObject(ctx context.Context, r *simulate.Result, world
 			return nil, err
 		}
 	}
-	got := unstructured.Unstructured{Object: r.Object}
-	kind, err := world.Kinds.Kind(ctx, got.GroupVersionKind())
+	kind, err := world.Kinds.Kind(ctx, object.Kind(r.Object))
 	if kind == nil {
 		return want, err
 	}
@@ -117,9 +116,5 @@ func (c *testCase) expectedObject(ctx context.Context, r *simulate.Result, world
 	if len(unknown) > 0 {
 		return nil, fmt.Errorf("unknown field %q", unknown[0])
 	}
-	placed := (&unstructured.Unstructured{Object: want}).DeepCopy()
-	if placed.GetNamespace() == "" {
-		placed.SetNamespace(got.GetNamespace())
-	}
-	return placed.Object, nil
+	return object.InNamespace(want, cmp.Or(object.Namespace(want), object.Namespace(r.Object))), nil
 }

@@ -8,22 +8,23 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // applyPatch patches as kubectl does: a list is a JSON patch, and a mapping is merged, strategically if the kind is built in.
-func applyPatch(o object, patch any) (object, error) {
+func applyPatch(o object.Map, patch any) (object.Map, error) {
 	var apply func(original, patch []byte) ([]byte, error)
 	switch patch.(type) {
 	case nil:
 		return o, nil
 	case []any:
 		apply = applyOperations
-	case object:
+	case object.Map:
 		apply = jsonpatch.MergePatch
 		if typed := builtinType(o); typed != nil {
 			apply = func(a, b []byte) ([]byte, error) { return strategicpatch.StrategicMergePatch(a, b, typed) }
@@ -47,7 +48,7 @@ func applyOperations(original, patch []byte) ([]byte, error) {
 }
 
 // mergePatch is the patch with which applyPatch turns before into after.
-func mergePatch(before, after object) (object, error) {
+func mergePatch(before, after object.Map) (object.Map, error) {
 	typed := builtinType(before)
 	if typed == nil {
 		return throughJSON(jsonpatch.CreateMergePatch, before, after)
@@ -71,7 +72,7 @@ func dropElementOrder(patch any) {
 		for _, item := range patch {
 			dropElementOrder(item)
 		}
-	case object:
+	case object.Map:
 		for key, value := range patch {
 			if strings.HasPrefix(key, "$setElementOrder/") {
 				delete(patch, key)
@@ -82,12 +83,12 @@ func dropElementOrder(patch any) {
 }
 
 // builtinType is nil for a custom kind.
-func builtinType(o object) runtime.Object {
-	typed, _ := scheme.Scheme.New((&unstructured.Unstructured{Object: o}).GroupVersionKind())
+func builtinType(o object.Map) runtime.Object {
+	typed, _ := scheme.Scheme.New(object.Kind(o))
 	return typed
 }
 
-func throughJSON(combine func(a, b []byte) ([]byte, error), a, b any) (result object, err error) {
+func throughJSON(combine func(a, b []byte) ([]byte, error), a, b any) (result object.Map, err error) {
 	encodedA, errA := json.Marshal(a)
 	encodedB, errB := json.Marshal(b)
 	if err := errors.Join(errA, errB); err != nil {

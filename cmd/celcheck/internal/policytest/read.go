@@ -8,24 +8,18 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // file is a file that may hold tests.
 type file struct {
-	name, text string
+	*manifest.File
 	// edits are what --update will change.
 	edits []edit
-}
-
-func (f *file) position(offset int) policies.Position {
-	before := f.text[:offset]
-	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
-	return policies.Position{File: f.name, Line: strings.Count(before, "\n") + 1, Column: column}
 }
 
 // beside resolves a path that the file names.
@@ -33,30 +27,30 @@ func (f *file) beside(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(f.name), path)
+	return filepath.Join(filepath.Dir(f.Name), path)
 }
 
 // defaultPolicies is NAME.yaml for NAME.test.yaml if there is one, and otherwise the test's folder.
 func (f *file) defaultPolicies() string {
-	extension := filepath.Ext(f.name)
-	if stem, named := strings.CutSuffix(f.name, ".test"+extension); named {
+	extension := filepath.Ext(f.Name)
+	if stem, named := strings.CutSuffix(f.Name, ".test"+extension); named {
 		if _, err := os.Stat(stem + extension); err == nil {
 			return stem + extension
 		}
 	}
-	return filepath.Dir(f.name)
+	return filepath.Dir(f.Name)
 }
 
 // meantAsTest takes in a document whose kind is misspelt, which would otherwise be skipped without a word.
 func meantAsTest(document any) bool {
-	fields, _ := document.(object)
-	return fields["kind"] == inputs.TestKind || fields["apiVersion"] == inputs.TestAPIVersion && fields["cases"] != nil
+	fields, _ := document.(object.Map)
+	return fields["kind"] == policies.TestKind || fields["apiVersion"] == policies.TestAPIVersion && fields["cases"] != nil
 }
 
 // readTests finds the tests of a file that is known to parse.
 func (f *file) readTests() (tests []*test, err error) {
 	var problems []error
-	for _, document := range yamldoc.Split(f.text) {
+	for _, document := range yamldoc.Split(f.Text) {
 		root, _, _ := yamldoc.Parse(document.Text)
 		if root == nil || !meantAsTest(root.Value()) {
 			continue
@@ -76,7 +70,7 @@ type reader struct {
 }
 
 func (r *reader) position(offset int) policies.Position {
-	return r.file.position(r.documentOffset + offset)
+	return r.file.Position(r.documentOffset + offset)
 }
 
 func (r *reader) refuse(offset int, format string, args ...any) {
@@ -100,8 +94,8 @@ func (r *reader) test(root *yamldoc.Node) *test {
 			r.refuseKey(f, testKeys)
 		}
 	}
-	if root.GetString("apiVersion") != inputs.TestAPIVersion || root.GetString("kind") != inputs.TestKind {
-		r.refuse(root.Offset, "a test has apiVersion %s and kind %s", inputs.TestAPIVersion, inputs.TestKind)
+	if root.GetString("apiVersion") != policies.TestAPIVersion || root.GetString("kind") != policies.TestKind {
+		r.refuse(root.Offset, "a test has apiVersion %s and kind %s", policies.TestAPIVersion, policies.TestKind)
 	}
 	if t.name == "" {
 		r.refuse(root.Offset, "a test needs metadata.name")
@@ -140,7 +134,8 @@ func (r *reader) policyPaths(node *yamldoc.Node) []string {
 func (r *reader) testCase(c testCase, node *yamldoc.Node) *testCase {
 	c.position, c.file, c.node, c.documentOffset = r.position(node.Offset), r.file, node, r.documentOffset
 	earlier := len(r.problems)
-	switch r.fill(&c, node); {
+	r.fill(&c, node)
+	switch {
 	case len(r.problems) > earlier:
 	case c.Name == "":
 		r.refuse(node.Offset, "a case needs a name")

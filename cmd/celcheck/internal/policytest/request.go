@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // request is what the case asks of the cluster.
@@ -17,7 +17,7 @@ func (c *testCase) request() (request simulate.Request, err error) {
 	request = simulate.Request{Operation: strings.ToUpper(c.Operation), Subresource: c.Subresource, Trace: engine.Reasons}
 	request.User.Username, request.User.Groups = c.User, c.Groups
 	request.Namespace, _ = c.Namespace.(string)
-	if metadata, defined := c.Namespace.(object); defined {
+	if metadata, defined := c.Namespace.(object.Map); defined {
 		request.Namespace, _ = metadata["name"].(string)
 	}
 	if c.Namespace != nil && request.Namespace == "" {
@@ -41,7 +41,7 @@ func (c *testCase) request() (request simulate.Request, err error) {
 	return request, nil
 }
 
-func (c *testCase) patchedObject(given, patch any) (object, error) {
+func (c *testCase) patchedObject(given, patch any) (object.Map, error) {
 	objects, err := c.objects(given)
 	if err != nil {
 		return nil, err
@@ -55,9 +55,9 @@ func (c *testCase) patchedObject(given, patch any) (object, error) {
 // objects reads what is inline, or in the file that is named.
 func (c *testCase) objects(given any) ([]policies.Object, error) {
 	if path, named := given.(string); named {
-		return inputs.ReadManifests([]string{c.file.beside(path)}, nil)
+		return policies.ReadManifests(nil, c.file.beside(path))
 	}
-	content, _ := given.(object)
+	content, _ := given.(object.Map)
 	if content["apiVersion"] == nil || content["kind"] == nil {
 		return nil, errors.New("give the name of a file, or a mapping with apiVersion and kind")
 	}
@@ -74,15 +74,13 @@ func (c *testCase) world(beside []policies.Object) (engine.World, error) {
 		}
 		own = append(own, params...)
 	}
-	if metadata, defined := c.Namespace.(object); defined {
-		own = append(own, policies.Object{Content: object{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, Position: c.position})
+	if metadata, defined := c.Namespace.(object.Map); defined {
+		own = append(own, policies.Object{Content: object.Map{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, Position: c.position})
 	}
 	kept := slices.DeleteFunc(slices.Clone(beside), func(o policies.Object) bool {
 		return slices.ContainsFunc(own, func(other policies.Object) bool {
 			return simulate.IdentityOf(o.Content, "") == simulate.IdentityOf(other.Content, "")
 		})
 	})
-	world, err := engine.Files(append(kept, own...))
-	world.Settings.NoProvenance = true
-	return world, err
+	return simulate.Files(append(kept, own...))
 }

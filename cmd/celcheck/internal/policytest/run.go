@@ -8,15 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/celgate/celgate/cmd/celcheck/internal/answers"
-	"github.com/celgate/celgate/cmd/celcheck/internal/inputs"
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/manifest"
 )
 
 // Options are the flags of celcheck test.
@@ -30,13 +26,13 @@ type runner struct {
 	files    []*file
 	tests    []*test
 	coverage coverage
-	outcome  Outcome
+	results  Results
 	skipped  bool // some case was left out, so coverage would mislead
 }
 
 // Run runs the tests in some files and folders. An error means that a file is unreadable or invalid.
-func Run(ctx context.Context, paths []string, options Options) (*Outcome, error) {
-	r := &runner{Options: options, outcome: Outcome{requireCoverage: options.RequireCoverage}}
+func Run(ctx context.Context, paths []string, options Options) (*Results, error) {
+	r := &runner{Options: options, results: Results{requireCoverage: options.RequireCoverage}}
 	if err := r.find(paths); err != nil {
 		return nil, err
 	}
@@ -45,7 +41,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Outcome, error)
 			return nil, err
 		}
 	}
-	if len(r.outcome.Cases) == 0 {
+	if len(r.results.Cases) == 0 {
 		return nil, fmt.Errorf("nothing to test: no case's name matches %q", r.Only)
 	}
 	for _, f := range r.files {
@@ -54,14 +50,14 @@ func Run(ctx context.Context, paths []string, options Options) (*Outcome, error)
 		}
 	}
 	if !r.skipped {
-		r.outcome.Coverage = r.coverage.report()
+		r.results.Coverage = r.coverage.report()
 	}
-	return &r.outcome, nil
+	return &r.results, nil
 }
 
 // find reads the tests, and notes every policy, so that one with no test counts as not covered.
 func (r *runner) find(paths []string) error {
-	sources, err := policies.ReadPaths(paths, nil)
+	sources, err := manifest.ReadPaths(paths, nil)
 	if err != nil {
 		return err
 	}
@@ -81,20 +77,17 @@ func (r *runner) find(paths []string) error {
 		return err
 	}
 	if len(r.tests) == 0 {
-		return fmt.Errorf("nothing to test: found no document of kind %s; celcheck init writes one", inputs.TestKind)
+		return fmt.Errorf("nothing to test: found no document of kind %s; celcheck init writes one", policies.TestKind)
 	}
 	return nil
 }
 
 func (r *runner) addFile(source policies.Source, testCount int) error {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source.Data)
-	if err != nil {
-		return err
-	}
-	f := &file{name: source.Name, text: string(text)}
+	opened, _ := manifest.Open(source) // The source has loaded, so it has no fault.
+	f := &file{File: opened}
 	tests, err := f.readTests()
 	if len(tests) < testCount {
-		return fmt.Errorf("%s: a test must be a document of its own, not an item of a List", f.name)
+		return fmt.Errorf("%s: a test must be a document of its own, not an item of a List", f.Name)
 	}
 	for _, t := range tests {
 		// To celgate, a test is an object like any other, and it refuses a name that is defined twice.
@@ -108,7 +101,7 @@ func (r *runner) addFile(source policies.Source, testCount int) error {
 }
 
 func (r *runner) runTest(ctx context.Context, t *test) error {
-	loaded, err := inputs.LoadPolicies(t.policyPaths, nil)
+	loaded, err := policies.LoadFiles(nil, t.policyPaths...)
 	if err != nil {
 		return fmt.Errorf("%s: reading the test's policies:\n%w", t.position, err)
 	}
@@ -122,7 +115,7 @@ func (r *runner) runTest(ctx context.Context, t *test) error {
 			r.skipped = true
 			continue
 		}
-		verdict := CaseOutcome{Position: c.position, Test: t.name, Name: c.Name, Status: Passed}
+		verdict := CaseResult{Position: c.position, Test: t.name, Name: c.Name, Status: Passed}
 		result, world, err := c.simulate(ctx, loaded)
 		if err == nil {
 			for _, policy := range covered {
@@ -134,10 +127,10 @@ func (r *runner) runTest(ctx context.Context, t *test) error {
 			verdict.Status, verdict.Problem = Errored, err.Error()
 		}
 		if verdict.Status == Failed && verdict.details == nil {
-			verdict.details = append(answers.Details(result), answers.Explain(result, loaded.Set)...)
+			verdict.details = append(report.Details(result), report.Explain(result, loaded.Set)...)
 		}
 		verdict.Details = verdict.details.Plain()
-		r.outcome.Cases = append(r.outcome.Cases, verdict)
+		r.results.Cases = append(r.results.Cases, verdict)
 	}
 	return nil
 }
@@ -163,7 +156,7 @@ func (c *testCase) simulate(ctx context.Context, loaded *policies.Loaded) (*simu
 	}
 	authorizer := &scriptedAuthorizer{permissions: c.Authorizer}
 	world.Authorizer = authorizer
-	result, err := simulate.New(loaded.Set, world).Run(ctx, request)
+	result, err := simulate.New(loaded.Set, world, engine.Settings{NoProvenance: true}).Run(ctx, request)
 	switch {
 	case err != nil:
 		return nil, world, err
@@ -176,8 +169,9 @@ func (c *testCase) simulate(ctx context.Context, loaded *policies.Loaded) (*simu
 }
 
 // judge fills in a case's verdict. It updates only a case that is otherwise right.
-func (r *runner) judge(ctx context.Context, c *testCase, result *simulate.Result, world engine.World, verdict *CaseOutcome) error {
-	if verdict.Problem = c.judge(result); verdict.Problem != "" {
+func (r *runner) judge(ctx context.Context, c *testCase, result *simulate.Result, world engine.World, verdict *CaseResult) error {
+	verdict.Problem = c.judge(result)
+	if verdict.Problem != "" {
 		verdict.Status = Failed
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/policytest"
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 )
 
 const policyFile = `apiVersion: admissionregistration.k8s.io/v1
@@ -60,7 +61,7 @@ const (
 	newImage      = "operation: UPDATE, patch: [{op: replace, path: /spec/containers/0/image, value: j}]"
 )
 
-func run(t *testing.T, cases string, options policytest.Options) (*policytest.Outcome, error) {
+func run(t *testing.T, cases string, options policytest.Options) (*policytest.Results, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
@@ -137,7 +138,9 @@ func TestCoverage(t *testing.T) {
 p.yaml:10: not covered: limit: spec.validations[2] never failed
 p.yaml:27: not covered: shell: spec.mutations[0] never changed an object
 `
-	if diff := cmp.Diff(want, outcome.Lines(false).Plain()); diff != "" || !outcome.Failed() {
+	var got strings.Builder
+	err = outcome.Write(report.NewWriter("text", "", &got), false)
+	if diff := cmp.Diff(want, got.String()); diff != "" || err != nil || !outcome.Failed() {
 		t.Errorf("failed is %v\n%s", outcome.Failed(), diff)
 	}
 }

@@ -11,9 +11,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/simulate"
-	"github.com/celgate/celgate/cmd/celcheck/internal/yamlout"
-	"github.com/celgate/celgate/policies/yamldoc"
+	"github.com/celgate/celgate/engine/simulate"
+	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // edit replaces a span of a file. Encoding the whole file again would lose its layout.
@@ -39,7 +40,7 @@ func (c *testCase) update(r *simulate.Result) (err error) {
 		return refusal
 	}
 	var e edit
-	if text := c.file.text; text[c.documentOffset+c.node.Offset] == '{' {
+	if text := c.file.Text; text[c.documentOffset+c.node.Offset] == '{' {
 		e, err = flowEdit(text, c.documentOffset+field.Value.Offset, value)
 	} else {
 		e, err = blockEdit(text, c.documentOffset+field.Offset, key, value)
@@ -52,7 +53,7 @@ func (c *testCase) update(r *simulate.Result) (err error) {
 }
 
 // changesOnly reads the edited document back, and reports whether it differs from the old one in just the case's key.
-func (c *testCase) changesOnly(e edit, key string, value object) bool {
+func (c *testCase) changesOnly(e edit, key string, value object.Map) bool {
 	parse := func(text string) *yamldoc.Node {
 		documents := yamldoc.Split(text)
 		i := slices.IndexFunc(documents, func(d yamldoc.Document) bool { return d.Offset == c.documentOffset })
@@ -62,15 +63,15 @@ func (c *testCase) changesOnly(e edit, key string, value object) bool {
 		root, _, _ := yamldoc.Parse(documents[i].Text)
 		return root
 	}
-	before, after := parse(c.file.text), parse(e.apply(c.file.text))
+	before, after := parse(c.file.Text), parse(e.apply(c.file.Text))
 	index := slices.IndexFunc(before.Get("cases").Items, func(n *yamldoc.Node) bool { return n.Offset == c.node.Offset })
-	want := before.Value().(object)
-	want["cases"].([]any)[index].(object)[key] = value
+	want := before.Value().(object.Map)
+	want["cases"].([]any)[index].(object.Map)[key] = value
 	return after != nil && reflect.DeepEqual(want, after.Value())
 }
 
 // blockEdit replaces a key, at start, and the lines that are indented below it. Their comments move to the top of the new value.
-func blockEdit(text string, start int, key string, value object) (edit, error) {
+func blockEdit(text string, start int, key string, value object.Map) (edit, error) {
 	indent := strings.Repeat(" ", start-strings.LastIndexByte(text[:start], '\n')-1)
 	end, offset := start, start
 	for line := range strings.Lines(text[start:]) {
@@ -86,7 +87,7 @@ func blockEdit(text string, start int, key string, value object) (edit, error) {
 	if err != nil {
 		return edit{}, err
 	}
-	encoded, err := yamlout.Marshal(value)
+	encoded, err := manifest.Marshal(value)
 	lines := slices.Concat([]string{key + ":"}, comments, strings.Split(strings.TrimSuffix(encoded, "\n"), "\n"))
 	newline := "\n"
 	if strings.Contains(text, "\r\n") {
@@ -96,7 +97,7 @@ func blockEdit(text string, start int, key string, value object) (edit, error) {
 }
 
 // flowEdit replaces a value in braces or brackets, which ends at the first place where it is whole.
-func flowEdit(text string, start int, value object) (edit, error) {
+func flowEdit(text string, start int, value object.Map) (edit, error) {
 	for end := start + 1; end <= len(text); end++ {
 		if text[end-1] != '}' && text[end-1] != ']' {
 			continue
@@ -138,9 +139,9 @@ func (f *file) save() error {
 		return nil
 	}
 	slices.SortFunc(f.edits, func(a, b edit) int { return b.start - a.start })
-	text := f.text
+	text := f.Text
 	for _, e := range slices.Compact(f.edits) {
 		text = e.apply(text)
 	}
-	return os.WriteFile(f.name, []byte(text), 0o644)
+	return os.WriteFile(f.Name, []byte(text), 0o644)
 }

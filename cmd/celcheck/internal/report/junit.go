@@ -4,18 +4,10 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/celgate/celgate/policies"
 )
-
-// TestCase is one row of a JUnit report. Its file names its suite.
-type TestCase struct {
-	Name     string
-	Position policies.Position
-	// Failure is empty when the case passed. Errored means that it had no answer.
-	Failure, Details string
-	Errored          bool
-}
 
 type junitCounts struct {
 	Tests    int `xml:"tests,attr"`
@@ -58,28 +50,37 @@ func (n *junitCounts) add(c junitCase) {
 	}
 }
 
-// JUnit writes the XML that CI systems show as test results.
-func JUnit(out io.Writer, cases []TestCase) error {
-	var report junitReport
-	var suite *junitSuite
-	for _, c := range cases {
-		if suite == nil || suite.Name != c.Position.File {
-			suite = &junitSuite{Name: c.Position.File}
-			report.Suites = append(report.Suites, suite)
-		}
-		row := junitCase{Name: c.Name, Class: suite.Name, File: suite.Name, Line: c.Position.Line}
-		if problem := (&junitProblem{c.Failure, c.Details}); c.Errored {
-			row.Error = problem
-		} else if c.Failure != "" {
-			row.Failure = problem
-		}
-		suite.Cases = append(suite.Cases, row)
-		suite.add(row)
-		report.add(row)
+// junitWriter writes the XML that CI systems show as test results. Each file is a suite.
+type junitWriter struct {
+	out    io.Writer
+	report junitReport
+}
+
+func (w *junitWriter) Add(r Result) {
+	if r.Name == "" {
+		return
 	}
-	text, err := xml.MarshalIndent(report, "", "  ")
+	row := junitCase{Name: r.Name, Class: r.Position.File, File: r.Position.File, Line: r.Position.Line}
+	if first := slices.IndexFunc(r.Findings, func(f policies.Finding) bool { return f.Severity == policies.Error }); first >= 0 {
+		row.Failure = &junitProblem{r.Findings[first].Message, r.details().Plain()}
+	}
+	if r.Unanswered {
+		row.Error, row.Failure = row.Failure, nil
+	}
+	suites := &w.report.Suites
+	if len(*suites) == 0 || (*suites)[len(*suites)-1].Name != row.File {
+		*suites = append(*suites, &junitSuite{Name: row.File})
+	}
+	suite := (*suites)[len(*suites)-1]
+	suite.Cases = append(suite.Cases, row)
+	suite.add(row)
+	w.report.add(row)
+}
+
+func (w *junitWriter) Close(Summary) error {
+	text, err := xml.MarshalIndent(w.report, "", "  ")
 	if err == nil {
-		_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, text)
+		_, err = fmt.Fprintf(w.out, "%s%s\n", xml.Header, text)
 	}
 	return err
 }

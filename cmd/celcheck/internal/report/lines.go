@@ -49,7 +49,8 @@ func (l Lines) render(colored bool) string {
 			if i == 1 {
 				indent += "    "
 			}
-			if part = Printable(part); colored && line.Color != nil {
+			part = Printable(part)
+			if colored && line.Color != nil {
 				part = line.Color.Sprint(part)
 			}
 			out.WriteString(indent + part + "\n")

@@ -1,4 +1,5 @@
-// Package report writes findings and answers for people and for programs.
+// Package report writes what celcheck finds, for people and for programs. Every command hands its results to one Writer,
+// which has one implementation for each format.
 package report
 
 import (
@@ -6,26 +7,64 @@ import (
 	"io"
 	"runtime/debug"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/celgate/celgate/policies"
 )
 
-// Formats are the ways to write findings, by the name that --output gives them.
-var Formats = map[string]func(io.Writer, []policies.Finding) error{"text": writeText, "json": writeJSON, "sarif": writeSARIF}
+// Result is one thing that a command has checked, or has found. A format leaves out a result that lacks the part it shows.
+type Result struct {
+	Position policies.Position
+	// Name says what was checked, and makes the result a test case in JUnit.
+	Name string
+	// Findings are what is wrong. SARIF shows each, and JUnit the first error.
+	Findings []policies.Finding
+	// Unanswered says that the check could not be made, which JUnit tells from a failure.
+	Unanswered bool
 
-func writeJSON(out io.Writer, findings []policies.Finding) error {
-	return JSON(out, map[string]any{"findings": findings})
+	// Heading is the result's first line in text. Details gives the rest, and may be nil.
+	Heading Line
+	Details func() Lines
+	// Data is the result in JSON.
+	Data any
 }
 
-// JSON writes a value indented, with its keys in order. A nil list is [], not null.
-func JSON(out io.Writer, value any) error {
-	if err := json.MarshalWrite(out, value, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)); err != nil {
-		return err
+// Problem is a finding about a whole Result: an error if it is fatal, and otherwise a warning.
+func Problem(rule, message string, fatal bool) policies.Finding {
+	if fatal {
+		return policies.Finding{Severity: policies.Error, Rule: rule, Message: message}
 	}
-	_, err := fmt.Fprintln(out)
-	return err
+	return policies.Finding{Severity: policies.Warning, Rule: rule, Message: message}
+}
+
+func (r Result) details() Lines {
+	if r.Details == nil {
+		return nil
+	}
+	return r.Details()
+}
+
+// Summary ends a report. Text goes after the results, and Data has further fields for JSON.
+type Summary struct {
+	Text string
+	Data map[string]any
+}
+
+// Writer writes results in one format. Text and JSON are written as they come. Close reports any error in writing.
+type Writer interface {
+	Add(Result)
+	Close(Summary) error
+}
+
+// NewWriter writes "text", "json", "sarif" or "junit". In JSON, the results are a list under the key listName.
+func NewWriter(format, listName string, out io.Writer) Writer {
+	switch format {
+	case "json":
+		return &jsonWriter{out: out, listName: listName}
+	case "sarif":
+		return &sarifWriter{out: out}
+	case "junit":
+		return &junitWriter{out: out}
+	}
+	return &textWriter{out: out}
 }
 
 // Version is the module's version, which Go records in a build from a tag or a checkout.
@@ -34,16 +73,6 @@ func Version() string {
 		return build.Main.Version
 	}
 	return "(devel)"
-}
-
-// Summary is one line that counts what was checked and found.
-func Summary(loaded *policies.Loaded) string {
-	found := map[policies.Severity]int{}
-	for _, f := range loaded.Findings {
-		found[f.Severity]++
-	}
-	return fmt.Sprintf("checked %s: %s, %s",
-		Count(loaded.Checked, "object"), Count(found[policies.Error], "error"), Count(found[policies.Warning], "warning"))
 }
 
 // Count puts a number before a noun whose plural ends in s.

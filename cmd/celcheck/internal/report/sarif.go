@@ -7,38 +7,46 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/celgate/celgate/policies"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
-// writeSARIF writes SARIF 2.1.0, which code-scanning services show beside the lines of a change.
-func writeSARIF(out io.Writer, findings []policies.Finding) error {
-	type object = map[string]any
-	var ruleIDs []string
-	var rules, results []object
-	for _, f := range findings {
+// sarifWriter writes SARIF 2.1.0, which code-scanning services show beside the lines of a change.
+type sarifWriter struct {
+	out            io.Writer
+	rules, results []object.Map
+}
+
+func (w *sarifWriter) Add(r Result) {
+	for _, f := range r.Findings {
 		id := cmp.Or(f.Rule, string(f.Type))
-		if !slices.Contains(ruleIDs, id) {
-			ruleIDs, rules = append(ruleIDs, id), append(rules, object{"id": id})
+		if !slices.ContainsFunc(w.rules, func(rule object.Map) bool { return rule["id"] == id }) {
+			w.rules = append(w.rules, object.Map{"id": id})
 		}
 		message := f.Message
-		if f.Field != "" {
-			message = f.Field + ": " + message
+		if subject := cmp.Or(f.Field, r.Name); subject != "" {
+			message = subject + ": " + message
 		}
-		results = append(results, object{
-			"ruleId": id, "level": f.Severity, "message": object{"text": message},
-			"locations": []object{{"physicalLocation": object{
-				"artifactLocation": object{"uri": fileURI(f.File)},
-				"region":           object{"startLine": f.Line, "startColumn": f.Column},
+		w.results = append(w.results, object.Map{
+			"ruleId": id, "level": f.Severity, "message": object.Map{"text": message},
+			"locations": []object.Map{{"physicalLocation": object.Map{
+				"artifactLocation": object.Map{"uri": fileURI(r.Position.File)},
+				"region":           object.Map{"startLine": r.Position.Line, "startColumn": r.Position.Column},
 			}}},
 		})
 	}
-	return JSON(out, object{
+}
+
+func (w *sarifWriter) Close(Summary) error {
+	return json.MarshalEncode(jsontext.NewEncoder(w.out, jsonOptions), object.Map{
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0",
-		"runs": []object{{
-			"tool":       object{"driver": object{"name": "celcheck", "version": Version(), "rules": rules}},
-			"columnKind": "unicodeCodePoints", "results": results,
+		"runs": []object.Map{{
+			"tool":       object.Map{"driver": object.Map{"name": "celcheck", "version": Version(), "rules": w.rules}},
+			"columnKind": "unicodeCodePoints", "results": w.results,
 		}},
-	})
+	}, json.Deterministic(true))
 }
 
 func fileURI(name string) string {

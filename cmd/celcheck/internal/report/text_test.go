@@ -25,7 +25,7 @@ func TestCaret(t *testing.T) {
 			Severity: policies.Error, Message: "m\x07", SourceLine: test.line,
 		}
 		var out strings.Builder
-		if err := report.Formats["text"](&out, []policies.Finding{finding}); err != nil {
+		if err := report.WriteFindings("text", &out, []policies.Finding{finding}); err != nil {
 			t.Fatal(err)
 		}
 		heading := strings.NewReplacer("\n", "\ufffd", "\x07", "\ufffd").Replace(finding.String())

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/audit"
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/server/cluster"
+	"github.com/celgate/celgate/server/store"
+)
+
+// defaultNamespace is where celgate is usually installed.
+const defaultNamespace = "celgate-system"
+
+// clusterFlags say which cluster to read. celcheck writes nothing there.
+type clusterFlags struct {
+	// namespace is celgate's own.
+	namespace string
+	files     *clientcmd.ClientConfigLoadingRules
+	overrides clientcmd.ConfigOverrides
+}
+
+// add adds kubectl's flags for choosing a cluster, except those whose names describe a request in celcheck.
+func (f *clusterFlags) add(flags *pflag.FlagSet) {
+	f.files = clientcmd.NewDefaultClientConfigLoadingRules()
+	flags.StringVar(&f.files.ExplicitPath, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config)")
+	flags.StringVar(&f.overrides.CurrentContext, "context", "", "`name` of the kubeconfig context to use")
+	flags.StringVar(&f.overrides.Timeout, "request-timeout", "1m", "`time` to wait for one answer from the cluster; 0 waits for ever")
+	flags.StringVar(&f.namespace, "celgate-namespace", defaultNamespace, "celgate's own `namespace`, which holds the policy ConfigMaps")
+}
+
+// liveCluster is a cluster in which celgate has a namespace.
+type liveCluster struct {
+	*cluster.Reader
+	namespace string
+}
+
+// open does not contact the cluster yet.
+func (f *clusterFlags) open(command *cobra.Command) (*liveCluster, error) {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.files, &f.overrides).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	clients, err := cluster.NewClients(config)
+	warn := func(message string) {
+		fmt.Fprintln(command.ErrOrStderr(), "celcheck: warning:", report.Printable(message))
+	}
+	return &liveCluster{&cluster.Reader{Clients: clients, Warn: warn}, f.namespace}, err
+}
+
+// admission is the cluster as it would be with the policies and params of some files.
+func (c *liveCluster) admission(ctx context.Context, files *policies.Loaded) (audit.Admission, error) {
+	world, err := c.World(ctx, files.Set, files.Objects)
+	return audit.Admission{Set: files.Set, World: world, Settings: engine.Settings{OwnNamespace: c.namespace}}, err
+}
+
+// admissionOrOwn is like admission, but takes the cluster's own policies if the files have none.
+func (c *liveCluster) admissionOrOwn(ctx context.Context, files policies.Loaded) (_ audit.Admission, err error) {
+	if files.Checked == 0 {
+		if files.Set, err = store.Read(ctx, c.Clients, c.namespace, c.Warn); err != nil {
+			return audit.Admission{}, err
+		}
+		if len(files.Policies) == 0 {
+			return audit.Admission{}, fmt.Errorf("nothing to check: no ConfigMap labelled %s=true in namespace %q holds a valid policy", policies.Label, c.namespace)
+		}
+	}
+	return c.admission(ctx, &files)
+}

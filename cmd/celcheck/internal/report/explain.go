@@ -1,0 +1,75 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
+	"github.com/celgate/celgate/policies"
+)
+
+// Explain says what each policy did, or why it did nothing. The request must have been traced with engine.Reasons.
+func Explain(r *simulate.Result, set policies.Set) (lines Lines) {
+	if r.Mutation == nil && r.Validation == nil {
+		return nil
+	}
+	for _, p := range set.Policies {
+		switch {
+		case p.Bindings == nil:
+			lines.Add(0, Faint, p.Name+": skipped: it has no binding")
+		case r.Decision(p.Phase) == nil && p.Phase == policies.Generating:
+			lines.Add(0, Faint, p.Name+": skipped: the request stores no trigger")
+		case r.Decision(p.Phase) == nil:
+			lines.Add(0, Faint, p.Name+": skipped: the request was denied before validation")
+		}
+		for _, step := range r.Steps(p.Policy) {
+			lines.Nest(0, explainStep(step, p.Policy))
+		}
+	}
+	return lines
+}
+
+func explainStep(step engine.Step, p *policies.Policy) (lines Lines) {
+	name := named(step.Policy, step.Binding)
+	if step.Param != "" {
+		name += " with param " + step.Param
+	}
+	switch {
+	case step.Skipped != "":
+		lines.Add(0, Faint, name+": skipped: "+step.Skipped)
+		lines.Nest(1, explainValues(step.Values))
+	case p.Phase == policies.Mutating && len(step.Applied) == 0:
+		lines.Add(0, nil, name+": matched, and changed nothing")
+	default:
+		lines.Add(0, nil, name+": matched")
+	}
+	for _, i := range step.Applied {
+		if p.Phase == policies.Generating {
+			lines.Add(1, Good, fmt.Sprintf("generate[%d] made an object", i))
+		} else {
+			lines.Add(1, Good, fmt.Sprintf("mutations[%d] changed the object", i))
+		}
+	}
+	for i, check := range step.Validations {
+		heading := fmt.Sprintf("validations[%d] ", i)
+		switch {
+		case check.Passed:
+			lines.Add(1, Good, heading+"passed")
+		case check.Errored:
+			lines.Add(1, Bad, heading+"could not be evaluated")
+		default:
+			lines.Add(1, Bad, heading+"failed")
+		}
+		lines.Nest(2, explainValues(check.Values))
+	}
+	return lines
+}
+
+func explainValues(values []cel.Observation) (lines Lines) {
+	for _, v := range values {
+		lines.Add(v.Depth, nil, strings.TrimSpace(v.Expression)+" → "+v.Value)
+	}
+	return lines
+}

@@ -1,0 +1,123 @@
+// Package patch applies the two kinds of mutation to an object, and describes the sum of them as one JSON patch.
+//
+// Objects are unstructured and immutable. A result shares every untouched map and list with its input,
+// so the work follows the size of a change and not that of the object.
+package patch
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/celgate/celgate/policies/object"
+)
+
+// Operation is one step of an RFC 6902 patch.
+type Operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value *any   `json:"value,omitempty"` // a pointer, because null is a value
+}
+
+// Diff returns the operations that turn before into after, in a stable order.
+func Diff(before, after map[string]any) []Operation {
+	var d differ
+	d.value("", before, after)
+	return d.operations
+}
+
+type differ struct{ operations []Operation }
+
+func (d *differ) put(op, path string, value any) {
+	d.operations = append(d.operations, Operation{op, path, &value})
+}
+
+func (d *differ) remove(path string) {
+	d.operations = append(d.operations, Operation{Op: "remove", Path: path})
+}
+
+func (d *differ) value(path string, before, after any) {
+	switch before := before.(type) {
+	case map[string]any:
+		if after, ok := after.(map[string]any); ok {
+			d.object(path, before, after)
+			return
+		}
+	case []any:
+		// Kubernetes makes a nil slice of an empty list in an initializer. CEL still sees a list, and JSON null.
+		if after, _ := after.([]any); after != nil {
+			d.list(path, before, after)
+			return
+		}
+	}
+	if !object.Same(before, after) {
+		d.put("replace", path, after)
+	}
+}
+
+var escaper = strings.NewReplacer("~", "~0", "/", "~1")
+
+func (d *differ) object(path string, before, after map[string]any) {
+	changed := map[string]bool{}
+	for key, old := range before {
+		if now, kept := after[key]; !kept || !object.Same(old, now) {
+			changed[key] = true
+		}
+	}
+	for key := range after {
+		if _, existed := before[key]; !existed {
+			changed[key] = true
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(changed)) {
+		old, existed := before[key]
+		now, kept := after[key]
+		switch at := path + "/" + escaper.Replace(key); {
+		case !kept:
+			d.remove(at)
+		case !existed:
+			d.put("add", at, now)
+		default:
+			d.value(at, old, now)
+		}
+	}
+}
+
+// lookahead bounds the search for an element that insertions or removals have moved, which keeps a diff linear.
+const lookahead = 64
+
+func (d *differ) list(path string, before, after []any) {
+	for len(before) > 0 && len(after) > 0 && equal(before[len(before)-1], after[len(after)-1]) {
+		before, after = before[:len(before)-1], after[:len(after)-1]
+	}
+	for i := 0; len(before) > 0 || i < len(after); {
+		at, rest := path+"/"+strconv.Itoa(i), after[i:]
+		switch {
+		case len(before) == 0 || comesLater(before[0], rest, len(rest)-len(before)):
+			d.put("add", at, rest[0])
+			i++
+		case len(rest) == 0 || comesLater(rest[0], before, len(before)-len(rest)):
+			d.remove(at)
+			before = before[1:]
+		default:
+			if !object.Same(before[0], rest[0]) {
+				d.value(at, before[0], rest[0])
+			}
+			before, i = before[1:], i+1
+		}
+	}
+}
+
+// comesLater reports whether item's counterpart is not the first of a list, but among the next few.
+func comesLater(item any, list []any, few int) bool {
+	if few <= 0 {
+		return false
+	}
+	return slices.IndexFunc(list[:min(few, lookahead)+1], func(other any) bool {
+		return equal(item, other) || (object.NameOf(item) != "" && object.NameOf(item) == object.NameOf(other))
+	}) > 0
+}
+
+func equal(a, b any) bool { return object.Same(a, b) || reflect.DeepEqual(a, b) }

@@ -1,0 +1,92 @@
+package manifest
+
+import (
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
+	"github.com/celgate/celgate/policies/object"
+)
+
+// Object is a document as it was written, with no defaults.
+type Object struct {
+	// Content is unstructured JSON, with int64 and float64 numbers. It may be shared, so copy it before changing it.
+	Content  map[string]any
+	Position Position
+}
+
+// ReadObjects reads manifests of any kind, and the items of Lists, without judging them as policies.
+// It uses all cores, since parsing is most of the work of evaluating a manifest.
+func ReadObjects(sources []Source) (objects []Object, findings []Finding) {
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	files, documents := make([]*File, len(sources)), make([][]readDocument, len(sources))
+	for i, source := range sources {
+		file, fault := Open(source)
+		files[i] = file
+		if fault != nil {
+			documents[i] = []readDocument{{faults: []Fault{*fault}}}
+			continue
+		}
+		parts := yamldoc.Split(file.Text)
+		documents[i] = make([]readDocument, len(parts))
+		for j, part := range parts {
+			workers.Go(func() error {
+				documents[i][j] = read(part)
+				return nil
+			})
+		}
+	}
+	_ = workers.Wait() // No worker fails.
+	for i, file := range files {
+		var faults []Fault
+		for _, d := range documents[i] {
+			for j, content := range d.contents {
+				objects = append(objects, Object{content, file.Position(d.offsets[j])})
+			}
+			faults = append(faults, d.faults...)
+		}
+		findings = append(findings, file.Findings(faults...)...)
+	}
+	return objects, findings
+}
+
+// readDocument is what ReadObjects keeps of a document. Its offsets count from the start of the file.
+type readDocument struct {
+	contents []map[string]any
+	offsets  []int
+	faults   []Fault
+}
+
+func read(part yamldoc.Document) readDocument {
+	parsed := Parse(part.Text)
+	d := readDocument{faults: parsed.Faults}
+	for i := range d.faults {
+		d.faults[i].Offset += part.Offset
+	}
+	for _, m := range parsed.Manifests {
+		if !parsed.Ambiguous {
+			d.contents, d.offsets = append(d.contents, m.Content()), append(d.offsets, part.Offset+m.Offset)
+		}
+	}
+	return d
+}
+
+// Kinds returns the built-in kinds and those of the CRDs among some objects. A CRD that cannot be read is left out, with an error.
+func Kinds(objects []Object) (*kinds.Registry, []Finding) {
+	var definitions []kinds.Definition
+	var findings []Finding
+	for _, o := range objects {
+		if object.Kind(o.Content) != kinds.CRD {
+			continue
+		}
+		if defined, err := kinds.Define(o.Content); err == nil {
+			definitions = append(definitions, defined)
+		} else {
+			findings = append(findings, unreadable(0, err.Error()).At(o.Position, ""))
+		}
+	}
+	return kinds.Builtin().With(definitions...), findings
+}

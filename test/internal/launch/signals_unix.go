@@ -1,0 +1,8 @@
+//go:build unix
+
+package launch
+
+import "syscall"
+
+// Pause and Resume freeze a process and wake it.
+const Pause, Resume = syscall.SIGSTOP, syscall.SIGCONT
