@@ -20,7 +20,7 @@ import (
 // minCertificateLifetime leaves time for a new authority to be registered before the old certificate ends.
 const minCertificateLifetime = 15 * time.Second
 
-// Config is what celgate's flags say. docs/webhook.md describes each.
+// Config is what celgate's flags say. docs/reference/celgate.md describes each.
 type Config struct {
 	// Policies are files and folders. With any, no cluster is used.
 	Policies          []string

@@ -23,7 +23,7 @@ func (p *process) logMissingRights(ctx context.Context, clients cluster.Clients)
 	}
 }
 
-// rights is all that celgate needs before params. docs/webhook.md has the same table.
+// rights is all that celgate needs before params. docs/reference/celgate.md has the same table.
 func (c Config) rights() (all []cluster.Right) {
 	add := func(namespace, group, resource, name, verbs string) {
 		all = append(all, cluster.Right{Namespace: namespace, Group: group, Resource: resource, Name: name, Verbs: strings.Fields(verbs)})

@@ -4,5 +4,5 @@ description: An admission webhook that runs Kubernetes' CEL policies from Config
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.30.0-0"
+kubeVersion: ">=1.29.0-0"
 home: https://github.com/celgate/celgate

@@ -23,7 +23,7 @@ import (
 
 const home = "celgate-system"
 
-// rights are all that celgate needs before params, as docs/webhook.md lists them.
+// rights are all that celgate needs before params, as docs/reference/celgate.md lists them.
 const rights = `
 {apiVersion: v1, kind: Namespace, metadata: {name: celgate-system}}
 ---

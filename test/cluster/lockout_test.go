@@ -94,7 +94,7 @@ func TestFirstInstallFailsOpenUntilReached(t *testing.T) {
 
 func TestTheManualsCommandsTurnCelgateOffAndOn(t *testing.T) {
 	f := newFixture(t)
-	manual, err := os.ReadFile("../../docs/webhook.md")
+	manual, err := os.ReadFile("../../docs/guides/troubleshooting.md")
 	f.must(err)
 	run := func(verb string) {
 		line := regexp.MustCompile(`(?m)^kubectl (` + verb + ` .*celgate.dev/off.*)$`).FindSubmatch(manual)[1]

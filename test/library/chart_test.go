@@ -96,7 +96,7 @@ func TestChartRefusesMistakes(t *testing.T) {
 
 func TestTheManualsValuesAreEnforcedByCelgate(t *testing.T) {
 	c := startCluster(t)
-	values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/library.md")))[1]
+	values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/reference/library.md")))[1]
 	if err := chart.Install(t.Context(), c.Cluster, chartFolder, valuesFlag(t, string(values))); err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-// Package tutorial_test follows docs/tutorial.md as a reader would.
+// Package tutorial_test follows docs/guides/tutorial.md as a reader would.
 package tutorial_test
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/celgate/celgate/server/store"
 )
 
-// Reason names a sort of problem in /readyz, in the Lease and in the metric celgate_problems. docs/monitoring.md explains each.
+// Reason names a sort of problem in /readyz, in the Lease and in the metric celgate_problems. docs/reference/monitoring.md explains each.
 type Reason string
 
 // The reasons.

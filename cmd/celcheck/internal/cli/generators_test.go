@@ -9,7 +9,7 @@ import (
 )
 
 func TestGenerators(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/generators.md")
+	page, err := os.ReadFile("../../../../docs/guides/generators.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,7 @@ func TestLibraryPassesItsTestsWithFullCoverage(t *testing.T) {
 }
 
 func TestLibraryManual(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/library.md")
+	manual, err := os.ReadFile("../../../../docs/reference/library.md")
 	if err != nil {
 		t.Fatal(err)
 	}

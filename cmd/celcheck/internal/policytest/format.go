@@ -1,4 +1,4 @@
-// Package policytest runs the tests that are kept beside policies. docs/testing.md describes their format.
+// Package policytest runs the tests that are kept beside policies. docs/reference/tests.md describes their format.
 package policytest
 
 import (
