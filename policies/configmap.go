@@ -30,19 +30,31 @@ func (m parsed) isPolicyConfigMap() bool {
 }
 
 func (r reader) policyConfigMap(m parsed, into *contents) {
+	into.entries = append(into.entries, m.entry())
+	r.inConfigMap = true
+	problems := m.readKeys(r.text, into)
+	into.faults = append(into.faults, m.place(problems...)...)
+}
+
+// readAdmissionObjects visits the policies, bindings and the like in a text, also those within policy ConfigMaps.
+func readAdmissionObjects(text string, visit visitor) contents {
+	return readText(text, func(m parsed, into *contents) {
+		if m.isPolicyConfigMap() {
+			m.readKeys(func(text string) contents { return readAdmissionObjects(text, visit) }, into)
+		} else if m.identity().isAdmissionKind() {
+			visit(m, into)
+		}
+	})
+}
+
+// readKeys reads the text under each key of a ConfigMap, and maps its places into the ConfigMap's document.
+// It returns the problems of the ConfigMap itself.
+func (m parsed) readKeys(read func(text string) contents, into *contents) []problem {
 	var cm corev1.ConfigMap
 	problems, decoded := m.decode(m.json(), &cm)
 	if decoded {
 		problems = append(problems, validateConfigMap(&cm)...)
 	}
-	into.entries = append(into.entries, m.entry())
-	into.faults = append(into.faults, m.place(problems...)...)
-	r.inConfigMap = true
-	m.readKeys(&cm, r.text, into)
-}
-
-// readKeys reads the text under each key of cm, which is m decoded, and maps its places into m's document.
-func (m parsed) readKeys(cm *corev1.ConfigMap, read func(text string) contents, into *contents) {
 	if data := m.Get("data"); data != nil {
 		for _, key := range data.Fields {
 			offsets := key.Value.Offsets()
@@ -57,6 +69,7 @@ func (m parsed) readKeys(cm *corev1.ConfigMap, read func(text string) contents, 
 			into.include(f.contents, func(int) int { return key.Value.Offset })
 		}
 	}
+	return problems
 }
 
 func validateConfigMap(cm *corev1.ConfigMap) []problem {

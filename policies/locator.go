@@ -1,7 +1,6 @@
 package policies
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/celgate/celgate/policies/manifest"
@@ -110,15 +109,9 @@ func (l *Locator) manifest(from origin) placedManifest {
 }
 
 func readPlaced(text string) contents {
-	return readText(text, func(m parsed, into *contents) {
-		if m.isPolicyConfigMap() {
-			var cm corev1.ConfigMap
-			m.decode(m.json(), &cm)
-			m.readKeys(&cm, readPlaced, into)
-		} else if m.identity().isAdmissionKind() {
-			e := m.entry()
-			e.placed = &placedManifest{m, func(offset int) int { return offset }}
-			into.entries = append(into.entries, e)
-		}
+	return readAdmissionObjects(text, func(m parsed, into *contents) {
+		e := m.entry()
+		e.placed = &placedManifest{m, func(offset int) int { return offset }}
+		into.entries = append(into.entries, e)
 	})
 }

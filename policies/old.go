@@ -3,7 +3,6 @@ package policies
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/celgate/celgate/policies/manifest"
@@ -28,20 +27,14 @@ func ReadOld(sources []Source) (*Old, error) {
 }
 
 func (o *Old) read(text string) contents {
-	return readText(text, func(m parsed, into *contents) {
-		if m.isPolicyConfigMap() {
-			var cm corev1.ConfigMap
-			m.decode(m.json(), &cm)
-			m.readKeys(&cm, o.read, into)
-		} else if m.identity().isAdmissionKind() {
-			// celgate's own kinds get no leniency, and are no runtime.Object.
-			object, lenient := admissionKinds[m.Type.Kind].empty().(runtime.Object)
-			if !lenient {
-				return
-			}
-			if _, decoded := m.decode(m.json(), object); decoded {
-				o.objects[m.identity()] = object
-			}
+	return readAdmissionObjects(text, func(m parsed, _ *contents) {
+		// celgate's own kinds get no leniency, and are no runtime.Object.
+		object, lenient := admissionKinds[m.Type.Kind].empty().(runtime.Object)
+		if !lenient {
+			return
+		}
+		if _, decoded := m.decode(m.json(), object); decoded {
+			o.objects[m.identity()] = object
 		}
 	})
 }

@@ -125,3 +125,25 @@ func (v *validator) resources(path *field.Path, resources []string) {
 		v.invalid(path, resources, "if '*' is present, must not specify other resources without subresources")
 	}
 }
+
+func setDefault[T any](field **T, value T) {
+	if *field == nil {
+		*field = &value
+	}
+}
+
+// defaultMatch fills in what kube-apiserver would. It leaves a nil match alone.
+func defaultMatch(match *admissionregistrationv1.MatchResources) {
+	if match == nil {
+		return
+	}
+	setDefault(&match.MatchPolicy, admissionregistrationv1.Equivalent)
+	setDefault(&match.NamespaceSelector, metav1.LabelSelector{})
+	setDefault(&match.ObjectSelector, metav1.LabelSelector{})
+	for i := range match.ResourceRules {
+		setDefault(&match.ResourceRules[i].Scope, admissionregistrationv1.AllScopes)
+	}
+	for i := range match.ExcludeResourceRules {
+		setDefault(&match.ExcludeResourceRules[i].Scope, admissionregistrationv1.AllScopes)
+	}
+}

@@ -1,6 +1,7 @@
 package policies_test
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/yaml"
 
 	"github.com/celgate/celgate/policies"
 )
@@ -173,18 +173,14 @@ func TestStoredAllowsTheNewestLibraries(t *testing.T) {
 	}
 }
 
-func TestValidateWebhookConfiguration(t *testing.T) {
-	var config, none *admissionregistrationv1.MutatingWebhookConfiguration
-	if err := yaml.Unmarshal([]byte(edit(webhooks, "None", "Some")), &config); err != nil {
-		t.Fatal(err)
-	}
+func TestAnUpdateMayKeepAWebhooksSideEffects(t *testing.T) {
+	sources := []policies.Source{{Data: []byte(edit(webhooks, "None", "Some"))}}
 	const want = `webhooks[0].sideEffects: Unsupported value: "Some": supported values: "None", "NoneOnDryRun"`
-	for _, errs := range []field.ErrorList{policies.ValidateWebhookConfiguration(config, nil), policies.ValidateWebhookConfiguration(config, none)} {
-		if len(errs) != 1 || errs[0].Error() != want {
-			t.Errorf("create: got %v, want %s", errs, want)
-		}
+	if err := new(policies.Loader).Load(sources).Err(); err == nil || !strings.HasSuffix(err.Error(), want) {
+		t.Errorf("create: got %v, want %s", err, want)
 	}
-	if errs := policies.ValidateWebhookConfiguration(config, config); errs != nil {
-		t.Errorf("update: got %v", errs)
+	old, err := policies.ReadOld(sources)
+	if err := errors.Join(err, (&policies.Loader{Old: old}).Load(sources).Err()); err != nil {
+		t.Errorf("update: got %v", err)
 	}
 }

@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"fmt"
 	"slices"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -12,18 +11,6 @@ import (
 	webhookutil "k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/utils/ptr"
 )
-
-// ValidateWebhookConfiguration gives kube-apiserver's errors for a *v1.ValidatingWebhookConfiguration or a
-// *v1.MutatingWebhookConfiguration, which need not have its defaults. old is nil unless it is an update.
-func ValidateWebhookConfiguration(config, old runtime.Object) field.ErrorList {
-	var v validator
-	v.webhookConfiguration(config, old)
-	var errs field.ErrorList
-	for _, p := range v.problems {
-		errs = append(errs, p.Error)
-	}
-	return errs
-}
 
 // webhook stands for both kinds: a validating one has the same fields but reinvocationPolicy.
 type webhook = admissionregistrationv1.MutatingWebhook
@@ -49,10 +36,6 @@ func webhooksOf(config runtime.Object) (meta *metav1.ObjectMeta, hooks []webhook
 
 func (v *validator) webhookConfiguration(config, old runtime.Object) {
 	meta, hooks := webhooksOf(config)
-	if meta == nil {
-		v.add(field.InternalError(field.NewPath("kind"), fmt.Errorf("%T is not a v1 webhook configuration", config)))
-		return
-	}
 	_, oldHooks := webhooksOf(old)
 	lenient := v.acceptOldWebhooks(hooks, oldHooks)
 	v.metadata(*meta)

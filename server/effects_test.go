@@ -46,15 +46,15 @@ func TestCountsAndLogsEachPolicy(t *testing.T) {
 		t.Errorf("an observing policy patched: %s", patch)
 	}
 
-	results, errs := f.metrics.policies.results, f.metrics.policies.errors
+	results, errs := f.metrics.results, f.metrics.errors
 	for _, want := range []struct {
-		counter *policyCounter
-		labels  policyLabels
+		counter *boundedCounter
+		labels  labelValues
 	}{
-		{results, policyLabels{"validate", "quotes", "denied"}},
-		{errs, policyLabels{"validate", "quotes", "denied"}},
-		{results, policyLabels{"validate", "watches", "would_deny"}},
-		{results, policyLabels{"mutate", "labels", "would_patch"}},
+		{results, labelValues{"validate", "quotes", "denied"}},
+		{errs, labelValues{"validate", "quotes", "denied"}},
+		{results, labelValues{"validate", "watches", "would_deny"}},
+		{results, labelValues{"mutate", "labels", "would_patch"}},
 	} {
 		if got := testutil.ToFloat64(want.counter.get(want.labels)); got != 1 {
 			t.Errorf("%v: counted %v, want 1", want.labels, got)
@@ -68,9 +68,9 @@ func TestCountsAndLogsEachPolicy(t *testing.T) {
 func TestCountsAndLogsEachException(t *testing.T) {
 	f := unsynced()
 	decision := &engine.Decision{Allowed: true, Exceptions: []engine.ExceptionUse{{Exception: "legacy", Policy: "pinned", Binding: "everywhere"}}}
-	f.metrics.policies.count("validate", decision)
+	f.metrics.countPolicies("validate", decision)
 	call{log: f.log, request: &engine.Request{}, outcome: resultAllowed}.logDecision(decision)
-	if got := testutil.ToFloat64(f.metrics.policies.exceptions.get(exceptionLabels{"legacy", "pinned"})); got != 1 {
+	if got := testutil.ToFloat64(f.metrics.exceptions.get(labelValues{"legacy", "pinned"})); got != 1 {
 		t.Errorf("counted %v uses, want 1", got)
 	}
 	if f.logs.FilterMessage("exception used").FilterField(zap.String("exception", "legacy")).Len() != 1 {
@@ -79,11 +79,11 @@ func TestCountsAndLogsEachException(t *testing.T) {
 }
 
 func TestPolicyLabelsAreBounded(t *testing.T) {
-	m := unsynced().metrics.policies
+	m := unsynced().metrics
 	for i := range maxPolicySeries + 50 {
-		m.count("validate", &engine.Decision{Failures: []engine.Failure{{Policy: fmt.Sprint("p", i), Effect: engine.Denied}}})
+		m.countPolicies("validate", &engine.Decision{Failures: []engine.Failure{{Policy: fmt.Sprint("p", i), Effect: engine.Denied}}})
 	}
-	series, rest := len(m.results.current()), testutil.ToFloat64(m.results.get(policyLabels{"validate", otherLabel, "denied"}))
+	series, rest := len(m.results.current()), testutil.ToFloat64(m.results.get(labelValues{"validate", otherLabel, "denied"}))
 	if series != maxPolicySeries+1 || rest != 50 {
 		t.Errorf("got %d series, with %v counted as other", series, rest)
 	}

@@ -35,29 +35,15 @@ func (p *process) followFiles(ctx context.Context) error {
 	if slices.Contains(p.Policies, "-") {
 		return errors.New("policies cannot come from standard input, which cannot be read again")
 	}
-	watcher, err := filewatch.New(p.Policies...)
-	if err != nil {
-		return err
-	}
-	f := &files{process: p}
-	if err := f.reload(); err != nil {
-		watcher.Close()
-		return err
-	}
-	go func() {
-		defer watcher.Close()
-		var logged string
-		watcher.Run(ctx, func(watchErr error) {
-			err := errors.Join(watchErr, f.reload())
-			p.health.Set(replica.PoliciesNotLive, err)
-			// The same fault is logged once, or a log file beside the policies would trigger reloads for ever.
-			if err != nil && err.Error() != logged {
-				p.live.Failed(err)
-			}
-			logged = fmt.Sprint(err)
-		})
-	}()
-	return nil
+	var logged string
+	return filewatch.Follow(ctx, p.Policies, (&files{process: p}).reload, func(err error) {
+		p.health.Set(replica.PoliciesNotLive, err)
+		// The same fault is logged once, or a log file beside the policies would trigger reloads for ever.
+		if err != nil && err.Error() != logged {
+			p.live.Failed(err)
+		}
+		logged = fmt.Sprint(err)
+	})
 }
 
 type files struct {

@@ -143,7 +143,7 @@ func (h *handler) answer(ctx context.Context, to endpoint, record call, buffer *
 	}
 	record.outcome = resultOf(decision)
 	record.logDecision(decision)
-	h.metrics.policies.count(to.phase, decision)
+	h.metrics.countPolicies(to.phase, decision)
 	buffer.Reset()
 	return decision.AppendReview(buffer.AvailableBuffer(), record.request), record.outcome, nil
 }

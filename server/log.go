@@ -1,12 +1,11 @@
 package server
 
 import (
-	"strings"
-
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/server/status"
 )
 
 // result sums up a call for logs and metrics.
@@ -32,12 +31,7 @@ func resultOf(decision *engine.Decision) result {
 // maxLoggedMessage is more than a messageExpression may give. An error may quote far more.
 const maxLoggedMessage = 6 << 10
 
-func shorten(message string) string {
-	if len(message) > maxLoggedMessage {
-		return strings.ToValidUTF8(message[:maxLoggedMessage], "") + "..."
-	}
-	return message
-}
+func shorten(message string) string { return status.Shorten(message, maxLoggedMessage) }
 
 // call is what every line about one request has in common. Objects and patch values are never logged.
 type call struct {

@@ -11,29 +11,22 @@ import (
 	"github.com/celgate/celgate/engine"
 )
 
-// Callers choose the kind and the operation, so both labels are bounded.
+// Callers choose the kind, so that label is bounded. Decode accepts only four operations.
 const (
 	maxSeries     = 500
 	maxKindLength = 63
 )
+
+const maxPolicySeries = 2000
 
 // requestMetrics counts and times requests.
 type requestMetrics struct {
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 	rejected  *prometheus.CounterVec
-	series    seriesCache[requestLabels, requestSeries]
-	policies  *policyMetrics
-}
-
-type requestLabels struct {
-	phase, operation, kind string
-	result                 result
-}
-
-func (l requestLabels) other() requestLabels {
-	l.kind = otherLabel
-	return l
+	series    seriesCache[requestSeries]
+	// These count what each policy did. A pass is not counted, so an ordinary request costs nothing here.
+	results, errors, exceptions *boundedCounter
 }
 
 type requestSeries struct {
@@ -44,6 +37,7 @@ type requestSeries struct {
 // newMetrics adds the metrics of requests and policies to a registry.
 func newMetrics(registry prometheus.Registerer, inFlight *load) *requestMetrics {
 	factory, names := promauto.With(registry), []string{"phase", "operation", "kind", "result"}
+	byPolicy := []string{"phase", "policy", "result"}
 	m := &requestMetrics{
 		requests: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "celgate_admission_requests_total",
@@ -58,11 +52,12 @@ func newMetrics(registry prometheus.Registerer, inFlight *load) *requestMetrics 
 			Name: "celgate_rejected_requests_total",
 			Help: "Requests that were not an AdmissionReview or were past a limit, by HTTP status.",
 		}, []string{"code"}),
-		policies: newPolicyMetrics(factory),
+		results:    newPolicyCounter(factory, "celgate_policy_results_total", "Validations that were false and mutations that changed an object, by what came of them.", byPolicy, 1),
+		errors:     newPolicyCounter(factory, "celgate_policy_errors_total", "Times that a policy could not be evaluated, by what came of it.", byPolicy, 1),
+		exceptions: newPolicyCounter(factory, "celgate_exception_uses_total", "Times that an exception excused a request from a binding.", []string{"exception", "policy"}, 0, 1),
 	}
-	m.series.limit, m.series.other = maxSeries, requestLabels.other
-	m.series.create = func(l requestLabels) requestSeries {
-		values := []string{l.phase, l.operation, l.kind, string(l.result)}
+	m.series.limit, m.series.unbounded = maxSeries, []int{2}
+	m.series.create = func(values []string) requestSeries {
 		return requestSeries{m.requests.WithLabelValues(values...), m.durations.WithLabelValues(values...)}
 	}
 	// An alert misses a series' first increase unless it has seen the zero.
@@ -81,7 +76,7 @@ func newMetrics(registry prometheus.Registerer, inFlight *load) *requestMetrics 
 }
 
 func (m *requestMetrics) observe(phase string, request *engine.Request, outcome result, took time.Duration) {
-	s := m.series.get(requestLabels{phase, operationLabel(request.Operation), kindLabel(request.Kind.Kind), outcome})
+	s := m.series.get(labelValues{phase, request.Operation, kindLabel(request.Kind.Kind), string(outcome)})
 	s.requests.Inc()
 	s.durations.Observe(took.Seconds())
 }
@@ -90,12 +85,24 @@ func (m *requestMetrics) countRejected(code int) {
 	m.rejected.WithLabelValues(strconv.Itoa(code)).Inc()
 }
 
-func operationLabel(operation string) string {
-	switch operation {
-	case "CREATE", "UPDATE", "DELETE", "CONNECT":
-		return operation
+func (m *requestMetrics) countPolicies(phase string, decision *engine.Decision) {
+	for i := range decision.Failures {
+		failure, counter := &decision.Failures[i], m.results
+		if failure.Errored {
+			counter = m.errors
+		}
+		counter.get(labelValues{phase, failure.Policy, failure.Effect.String()}).Inc()
 	}
-	return otherLabel
+	for _, use := range decision.Exceptions {
+		m.exceptions.get(labelValues{use.Exception, use.Policy}).Inc()
+	}
+	for _, change := range decision.Changes {
+		if change.Observed {
+			m.results.get(labelValues{phase, change.Policy, "would_patch"}).Inc()
+		} else if resultOf(decision) == resultPatched {
+			m.results.get(labelValues{phase, change.Policy, "patched"}).Inc()
+		}
+	}
 }
 
 func kindLabel(kind string) string {

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,4 +116,15 @@ func (f *files) Params(paramKind admissionregistrationv1.ParamKind, _ *admission
 		return noNamespacedParams, nil
 	}
 	return noClusterParams, nil
+}
+
+// Identity is what tells the objects of a cluster apart.
+type Identity struct {
+	Kind            schema.GroupKind
+	Namespace, Name string
+}
+
+// IdentityOf puts a manifest that names no namespace in the given one, or else in "default", whatever its kind's scope.
+func IdentityOf(manifest map[string]any, namespace string) Identity {
+	return Identity{object.Kind(manifest).GroupKind(), cmp.Or(object.Namespace(manifest), namespace, metav1.NamespaceDefault), object.Name(manifest)}
 }

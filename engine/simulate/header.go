@@ -19,17 +19,22 @@ import (
 // Operations are the values of Request.Operation.
 var Operations = []string{"CREATE", "UPDATE", "DELETE", "CONNECT"}
 
-// owners are the core resources of the kinds that are only the body of a subresource. The rest belong to pods.
-var owners = map[string]string{"NodeProxyOptions": "nodes", "ServiceProxyOptions": "services", "TokenRequest": "serviceaccounts"}
+// findSubresource returns the zero value when there is no such subresource.
+func findSubresource(is func(kinds.Subresource) bool) (found kinds.Subresource) {
+	if i := slices.IndexFunc(kinds.Subresources, is); i >= 0 {
+		found = kinds.Subresources[i]
+	}
+	return found
+}
 
-// bodies are the subresources that take a kind of their own, with an example.
-var bodies = map[string]string{
-	"attach": "PodAttachOptions", "eviction": "Eviction", "exec": "PodExecOptions",
-	"portforward": "PodPortForwardOptions", "proxy": "PodProxyOptions", "token": "TokenRequest",
+func subresourceNamed(name string) kinds.Subresource {
+	return findSubresource(func(s kinds.Subresource) bool { return s.Name == name })
 }
 
 // IsUpdateSubresource reports whether a subresource is written by updating an object, as status and scale are.
-func IsUpdateSubresource(name string) bool { return name != "" && bodies[name] == "" }
+func IsUpdateSubresource(name string) bool {
+	return name != "" && cmp.Or(subresourceNamed(name).Operation, admissionv1.Update) == admissionv1.Update
+}
 
 var optionKinds = map[admissionv1.Operation]string{admissionv1.Create: "CreateOptions", admissionv1.Update: "UpdateOptions", admissionv1.Delete: "DeleteOptions"}
 
@@ -43,15 +48,13 @@ func newHeader(kind *kinds.Kind, request Request, namespace string) (admissionv1
 	case kind.Subresource == "scale":
 		return h, errors.New("a Scale does not say what it scales: give the workload, and the subresource scale")
 	case kind.Subresource != "":
-		h.SubResource, h.Resource = kind.Subresource, metav1.GroupVersionResource{Version: "v1", Resource: cmp.Or(owners[kind.Kind], "pods")}
-		if strings.HasSuffix(kind.Kind, "Options") {
-			h.Operation = admissionv1.Connect
-		}
-	case bodies[h.SubResource] != "":
-		return h, fmt.Errorf("the subresource %s takes a kind of its own, such as %s, with the target's name in metadata", h.SubResource, bodies[h.SubResource])
+		implied := findSubresource(func(s kinds.Subresource) bool { return s.Body == kind.Kind })
+		h.Operation, h.SubResource, h.Resource = implied.Operation, implied.Name, metav1.GroupVersionResource{Version: "v1", Resource: implied.Resources[0]}
+	case h.SubResource != "" && !IsUpdateSubresource(h.SubResource):
+		return h, fmt.Errorf("the subresource %s takes a kind of its own, such as %s, with the target's name in metadata", h.SubResource, subresourceNamed(h.SubResource).Body)
 	case h.SubResource == "scale" && kind.Custom():
 		return h, unknownError{errors.New("only kube-apiserver can make the Scale of a custom resource: give an AdmissionReview")}
-	case h.SubResource == "scale" && !slices.Contains(scalable, kind.Resource):
+	case h.SubResource == "scale" && !slices.Contains(subresourceNamed("scale").Resources, kind.Resource):
 		return h, fmt.Errorf("%s cannot be scaled", kind.Resource)
 	case h.SubResource == "scale":
 		h.Operation, h.Kind = admissionv1.Update, metav1.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "Scale"}

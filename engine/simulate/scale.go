@@ -9,8 +9,6 @@ import (
 	"github.com/celgate/celgate/policies/object"
 )
 
-var scalable = []string{"deployments", "replicasets", "replicationcontrollers", "statefulsets"}
-
 // scaleOf is what the subresource scale shows of a decoded workload.
 func scaleOf(workload object.Map) object.Map {
 	spec, status := object.Map{}, object.Map{"replicas": int64(0)}

@@ -31,6 +31,7 @@ type Kind struct {
 	// A built-in kind has a Go type and its shape, and a custom kind has a definition.
 	goType     reflect.Type
 	shape      func() *shape
+	onCreate   []rule
 	definition *customVersion
 	// optIn marks a version that kube-apiserver serves only when asked to.
 	optIn     bool
@@ -123,7 +124,10 @@ func (k *Kind) Created(o map[string]any) map[string]any {
 	if k.Custom() {
 		return k.definition.created(o)
 	}
-	return createBuiltin(k.goType, o)
+	for _, apply := range k.onCreate {
+		o = apply(o)
+	}
+	return o
 }
 
 // withTypeMeta supplies a missing apiVersion or kind, as a decoder that expects this kind does.

@@ -3,9 +3,9 @@ package lint
 import (
 	"slices"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/match"
@@ -18,32 +18,7 @@ type catalog struct {
 	kindNames sets.Set[string]
 }
 
-// subresource is one that admission sees. An empty body stands for the kind of its resource.
-type subresource struct {
-	name      string
-	operation admission.Operation
-	body      string
-	resources []string
-}
-
-var subresources = []subresource{
-	{"approval", admission.Update, "", []string{"certificatesigningrequests"}},
-	{"attach", admission.Connect, "PodAttachOptions", []string{"pods"}},
-	{"binding", admission.Create, "Binding", []string{"pods"}},
-	{"ephemeralcontainers", admission.Update, "", []string{"pods"}},
-	{"eviction", admission.Create, "Eviction", []string{"pods"}},
-	{"exec", admission.Connect, "PodExecOptions", []string{"pods"}},
-	{"finalize", admission.Update, "", []string{"namespaces"}},
-	{"portforward", admission.Connect, "PodPortForwardOptions", []string{"pods"}},
-	{"proxy", admission.Connect, "NodeProxyOptions", []string{"nodes"}},
-	{"proxy", admission.Connect, "PodProxyOptions", []string{"pods"}},
-	{"proxy", admission.Connect, "ServiceProxyOptions", []string{"services"}},
-	{"resize", admission.Update, "", []string{"pods"}},
-	{"scale", admission.Update, "Scale", []string{"deployments", "replicasets", "replicationcontrollers", "statefulsets"}},
-	{"token", admission.Create, "TokenRequest", []string{"serviceaccounts"}},
-}
-
-var writes = []admission.Operation{admission.Create, admission.Update, admission.Delete}
+var writes = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete}
 
 func newCatalog(registry *kinds.Registry) *catalog {
 	c := &catalog{registry: registry, kindNames: sets.New[string]()}
@@ -58,20 +33,20 @@ func newCatalog(registry *kinds.Registry) *catalog {
 		if kind.Resource == "" {
 			continue
 		}
-		add := func(subresource string, operation admission.Operation, body *kinds.Kind) {
+		add := func(subresource string, operation admissionv1.Operation, body *kinds.Kind) {
 			c.requests = append(c.requests, request{match.Request(kind.GroupVersionResource(), subresource, string(operation), kind.Namespaced), body})
 		}
 		for _, operation := range writes {
 			add("", operation, kind)
 		}
-		add("status", admission.Update, kind)
-		for _, sub := range subresources {
+		add("status", admissionv1.Update, kind)
+		for _, sub := range kinds.Subresources {
 			switch {
-			case kind.Custom() || !slices.Contains(sub.resources, kind.Resource):
-			case sub.body == "":
-				add(sub.name, sub.operation, kind)
+			case kind.Custom() || !slices.Contains(sub.Resources, kind.Resource):
+			case sub.Body == "":
+				add(sub.Name, sub.Operation, kind)
 			default:
-				add(sub.name, sub.operation, builtin[sub.body])
+				add(sub.Name, sub.Operation, builtin[sub.Body])
 			}
 		}
 	}

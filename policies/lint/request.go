@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
@@ -67,7 +67,7 @@ func unknownRequests(rule resourceRule, known []request) (unknown []request) {
 		if subresource == "*" {
 			subresource = ""
 		} else if subresource != "" {
-			operations = []admission.Operation{admission.Update}
+			operations = []admissionv1.Operation{admissionv1.Update}
 		}
 		for _, operation := range operations {
 			named := schema.GroupVersionResource{Group: rule.APIGroups[0], Version: rule.APIVersions[0], Resource: resource}

@@ -3,7 +3,13 @@
 // No function changes its input. An edit copies the maps along its path, and returns the input itself when there is nothing to change.
 package object
 
-import "strings"
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	strictjson "sigs.k8s.io/json"
+)
 
 // Map is a JSON object, with int64 and float64 for numbers.
 type Map = map[string]any
@@ -79,4 +85,14 @@ func Pick(from Map, keys ...string) Map {
 		}
 	}
 	return picked
+}
+
+// DecodeStrictly fills a Go value from unstructured content, and refuses each field that it lacks. Whole numbers stay int64.
+func DecodeStrictly(content, into any) error {
+	encoded, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	unknown, err := strictjson.UnmarshalStrict(encoded, into, strictjson.DisallowUnknownFields)
+	return errors.Join(append(unknown, err)...)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/celgate/celgate/policies/kinds"
 )
 
-var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+var crdResource = kinds.CRD.GroupVersion().WithResource("customresourcedefinitions")
 
 // schemas finds kinds for mutation. CRDs are large and few are mutated, so only their metadata is watched:
 // a definition is fetched on first use and dropped when it changes.
@@ -43,8 +43,8 @@ func watchSchemas(ctx context.Context, cache *Cache, discovery *discoverer) *sch
 
 // Kind finds a built-in or custom kind, or returns nil.
 func (s *schemas) Kind(ctx context.Context, gvk schema.GroupVersionKind) (*kinds.Kind, error) {
-	if kind, err := kinds.Builtin().Kind(ctx, gvk); kind != nil || err != nil {
-		return kind, err
+	if kind := kinds.Builtin().Find(gvk); kind != nil {
+		return kind, nil
 	}
 	served, found := s.discovery.current.Load().resources[gvk]
 	if !found {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"iter"
 
@@ -70,6 +69,6 @@ func (c *catalog) readings(policy *policies.Joined) iter.Seq[reading] {
 }
 
 func pluginSource(gvk schema.GroupVersionKind) source {
-	kind, _ := kinds.Builtin().Kind(context.Background(), gvk) // a Registry never fails
+	kind := kinds.Builtin().Find(gvk)
 	return source{Scope{Resource: kind.GroupVersionResource()}, kind.Namespaced, true}
 }

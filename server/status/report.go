@@ -99,7 +99,7 @@ func summarize(s store.Status, withMessages bool) ConfigMap {
 		isRepeat := slices.ContainsFunc(summary.Problems, func(p store.Problem) bool { return p.Reason == problem.Reason })
 		switch {
 		case withMessages && len(summary.Problems) < mostProblems:
-			summary.Problems = append(summary.Problems, store.Problem{Reason: problem.Reason, Message: Shorten(problem.Message)})
+			summary.Problems = append(summary.Problems, store.Problem{Reason: problem.Reason, Message: Shorten(problem.Message, MaxMessage)})
 		case !isRepeat:
 			summary.Problems = append(summary.Problems, store.Problem{Reason: problem.Reason, Message: problem.Reason})
 		}
@@ -116,9 +116,12 @@ func (r Report) About(cm *corev1.ConfigMap, contentHash string, sameContents boo
 	return ConfigMap{State: store.Live}, r.Seen.RestIsLive && (sameContents || (r.Seen.ResourceVersion != "" && !store.IsLater(cm.ResourceVersion, r.Seen.ResourceVersion)))
 }
 
-// Shorten cuts a message to the 1 KiB that suits an Event.
-func Shorten(message string) string {
-	const limit, mark = 1024, "..."
+// MaxMessage is the length of a message that suits an Event.
+const MaxMessage = 1024
+
+// Shorten cuts a message to a number of bytes.
+func Shorten(message string, limit int) string {
+	const mark = "..."
 	if len(message) <= limit {
 		return message
 	}

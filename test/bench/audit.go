@@ -6,16 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/client-go/kubernetes"
-
-	"github.com/celgate/celgate/test/internal/lab"
 )
 
 func auditRows() []row {
@@ -27,12 +23,7 @@ func auditRows() []row {
 
 // compareAudits has celcheck audit two namespaces of a real cluster with the main library's policies.
 func compareAudits() comparison {
-	cluster := must(lab.Start(deadline, lab.Options{}))
-	cluster.Config.QPS = -1
-	client := must(kubernetes.NewForConfig(cluster.Config)).RESTClient()
-	post := func(path string, body []byte) error {
-		return client.Post().AbsPath(path).SetHeader("Content-Type", "application/json").Body(body).Do(deadline).Error()
-	}
+	cluster := startCluster()
 	documents := library(mainLibrary())
 	for _, o := range documents {
 		if isBinding(o) {
@@ -43,18 +34,18 @@ func compareAudits() comparison {
 
 	auditing := func(n int) func() float64 {
 		name, manifest := fmt.Sprint("audit-", n), deployment()
-		check(post("/api/v1/namespaces", must(json.Marshal(namespace(name)))))
+		check(cluster.post("/api/v1/namespaces", must(json.Marshal(namespace(name)))))
 		var writers errgroup.Group
 		writers.SetLimit(8)
 		for i := range n {
 			manifest["metadata"].(object)["name"], manifest["metadata"].(object)["namespace"] = fmt.Sprint("app-", i), name
 			body := must(json.Marshal(manifest))
-			writers.Go(func() error { return post("/apis/apps/v1/namespaces/"+name+"/deployments", body) })
+			writers.Go(func() error { return cluster.post("/apis/apps/v1/namespaces/"+name+"/deployments", body) })
 		}
 		check(writers.Wait())
 		return func() float64 {
 			var out bytes.Buffer
-			command := exec.Command(filepath.Join(filepath.Dir(*binary), "celcheck"), "audit", "--kubeconfig", cluster.Kubeconfig, "--namespace", name, "--policies", "-")
+			command := exec.Command(celcheckPath(), "audit", "--kubeconfig", cluster.Kubeconfig, "--namespace", name, "--policies", "-")
 			command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(files), &out, os.Stderr
 			peak := peakMemory(command)
 			if code := command.ProcessState.ExitCode(); code > 1 || !bytes.HasSuffix(out.Bytes(), fmt.Appendln(nil, "objects checked:", n)) {

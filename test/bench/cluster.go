@@ -11,17 +11,34 @@ import (
 	"github.com/celgate/celgate/test/internal/lab"
 )
 
+// controlPlane is a real kube-apiserver, and a client for it.
+type controlPlane struct {
+	*lab.Cluster
+	*kubernetes.Clientset
+}
+
+func startCluster() controlPlane {
+	cluster := must(lab.Start(deadline, lab.Options{}))
+	return controlPlane{cluster, must(kubernetes.NewForConfig(cluster.Config))}
+}
+
+func (c controlPlane) post(path string, body []byte, dryRun ...string) error {
+	request := c.RESTClient().Post().AbsPath(path).SetHeader("Content-Type", "application/json").Body(body)
+	for _, value := range dryRun {
+		request.Param("dryRun", value)
+	}
+	return request.Do(deadline).Error()
+}
+
+func (c controlPlane) metrics() []byte {
+	return must(c.RESTClient().Get().AbsPath("/metrics").DoRaw(deadline))
+}
+
 // compareInCluster has a real kube-apiserver call the two servers in turn, and reads its own timing of the calls.
 func compareInCluster() comparison {
-	s, cluster := startServers(satisfied()), must(lab.Start(deadline, lab.Options{}))
-	cluster.Config.QPS = -1
-	client := must(kubernetes.NewForConfig(cluster.Config)).RESTClient()
+	s, cluster := startServers(satisfied()), startCluster()
 	post := func(path string, o object, dryRun ...string) {
-		request := client.Post().AbsPath(path).SetHeader("Content-Type", "application/json").Body(must(json.Marshal(o)))
-		for _, value := range dryRun {
-			request.Param("dryRun", value)
-		}
-		check(request.Do(deadline).Error())
+		check(cluster.post(path, must(json.Marshal(o)), dryRun...))
 	}
 	var webhooks []object
 	for name, address := range map[string]string{"celgate": s.celgate.Address, "empty": s.emptyAddress} {
@@ -39,7 +56,7 @@ func compareInCluster() comparison {
 
 	p := pod()
 	spent := func(name string) (seconds, calls float64) {
-		metrics := must(client.Get().AbsPath("/metrics").DoRaw(deadline))
+		metrics := cluster.metrics()
 		read := func(series string) float64 {
 			found := regexp.MustCompile(fmt.Sprintf(`webhook_admission_duration_seconds_%s\{name="%s.bench.test".*\} (\S+)`, series, name)).FindSubmatch(metrics)
 			return must(strconv.ParseFloat(string(found[1]), 64))

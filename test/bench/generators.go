@@ -9,9 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
-	"github.com/celgate/celgate/test/internal/lab"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -36,11 +34,9 @@ var quotaWrites = regexp.MustCompile(`apiserver_request_total\{.*resource="resou
 // countGeneratorWrites reads kube-apiserver's own count. Counts do not vary, so they are taken once.
 func countGeneratorWrites() comparison {
 	const namespaces, home = 2000, "celgate-system"
-	cluster := must(lab.Start(deadline, lab.Options{}))
+	cluster := startCluster()
 	defer cluster.Stop()
-	cluster.Config.QPS = -1
-	clients := must(kubernetes.NewForConfig(cluster.Config))
-	core, create := clients.CoreV1(), metav1.CreateOptions{}
+	core, create := cluster.CoreV1(), metav1.CreateOptions{}
 	must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}}, create))
 	for i := range namespaces {
 		must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("tenant-", i), Labels: map[string]string{"tenant": "true"}}}, create))
@@ -50,7 +46,7 @@ func countGeneratorWrites() comparison {
 	}, create))
 
 	written := func() (n float64) {
-		for _, found := range quotaWrites.FindAllSubmatch(must(clients.RESTClient().Get().AbsPath("/metrics").DoRaw(deadline)), -1) {
+		for _, found := range quotaWrites.FindAllSubmatch(cluster.metrics(), -1) {
 			n += must(strconv.ParseFloat(string(found[1]), 64))
 		}
 		return n

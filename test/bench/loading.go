@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"time"
@@ -69,9 +68,7 @@ func measureLoad(load func(input []byte) any) {
 }
 
 func inChild(name string, input []byte) (figures [2]float64) {
-	command := exec.Command(must(os.Executable()), "-child", name)
-	command.Stdin, command.Stderr = bytes.NewReader(input), os.Stderr
-	must(fmt.Sscan(string(must(command.Output())), &figures[0], &figures[1]))
+	must(fmt.Sscan(string(finish(0, input, must(os.Executable()), "-child", name).output), &figures[0], &figures[1]))
 	return figures
 }
 

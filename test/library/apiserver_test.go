@@ -1,3 +1,4 @@
+// Package library_test tests the built-in policies in a real cluster: in kube-apiserver's own plugins, and through the chart.
 package library_test
 
 import (

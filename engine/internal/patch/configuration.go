@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/google/cel-go/common/types/ref"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // Configuration is the value of an ApplyConfiguration expression, ready to apply.
@@ -76,33 +76,28 @@ func plain(v any) any {
 			return whole
 		}
 	case []any:
-		list := v
+		list := object.ListEdit{Items: v}
 		for i, item := range v {
-			if now := plain(item); !unchanged(item, now) {
-				if &list[0] == &v[0] {
-					list = slices.Clone(v)
-				}
-				list[i] = now
-			}
+			list.Set(i, plain(item))
 		}
-		return list
+		return list.Items
 	case map[string]any:
 		return edit(v, v, func(_ string, item any) any { return plain(item) })
 	}
 	return v
 }
 
-// edit returns object with change applied to each of the given entries, and object itself if that changes nothing.
-func edit(object, entries map[string]any, change func(key string, v any) any) map[string]any {
-	edited, copied := object, false
+// edit returns o with change applied to each of the given entries, and o itself if that changes nothing.
+func edit(o, entries map[string]any, change func(key string, v any) any) map[string]any {
+	edited := object.MapEdit{Entries: o}
 	for key, v := range entries {
-		old, existed := object[key]
-		if now := change(key, v); !existed || !unchanged(old, now) {
-			if !copied {
-				edited, copied = maps.Clone(object), true
-			}
-			edited[key] = now
-		}
+		setIfChanged(&edited, key, change(key, v))
 	}
-	return edited
+	return edited.Entries
+}
+
+func setIfChanged(edited *object.MapEdit, key string, now any) {
+	if old, existed := edited.Entries[key]; !existed || !unchanged(old, now) {
+		edited.Set(key, now)
+	}
 }

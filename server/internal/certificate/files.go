@@ -1,6 +1,7 @@
 package certificate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,35 +20,24 @@ type Files struct {
 // Follow puts the files in the holder now, and again whenever they change, until the context ends.
 // A bad pair is an error at first; later it is logged and the last good one stays. It calls changed after each reload.
 func (f Files) Follow(ctx context.Context, holder *Holder, log *zap.Logger, changed func()) error {
-	watcher, err := filewatch.New(f.Chain, f.Key, f.CA)
-	if err != nil {
-		return err
-	}
-	last, err := f.read()
-	if err == nil {
-		err = holder.Set(last)
-	}
-	if err != nil {
-		watcher.Close()
-		return fmt.Errorf("loading the certificate: %w", err)
-	}
-	go func() {
-		defer watcher.Close()
-		watcher.Run(ctx, func(watchErr error) {
-			bundle, readErr := f.read()
-			if bundle.Equal(last) {
-				return
-			}
-			last = bundle
-			if err := errors.Join(watchErr, readErr, holder.Set(bundle)); err != nil {
-				log.Error("could not reload the certificate", zap.Error(err))
-				return
-			}
-			log.Info("certificate reloaded")
-			changed()
-		})
-	}()
-	return nil
+	var last *Bundle
+	return filewatch.Follow(ctx, []string{f.Chain, f.Key, f.CA}, func() error {
+		bundle, err := f.read()
+		if last != nil && bundle.Equal(*last) {
+			return nil
+		}
+		last = &bundle
+		if err := cmp.Or(err, holder.Set(bundle)); err != nil {
+			return fmt.Errorf("loading the certificate: %w", err)
+		}
+		log.Info("certificate loaded")
+		changed()
+		return nil
+	}, func(err error) {
+		if err != nil {
+			log.Error("could not reload the certificate", zap.Error(err))
+		}
+	})
 }
 
 func (f Files) read() (Bundle, error) {

@@ -17,29 +17,32 @@ import (
 // settleTime lets a writer finish, and makes one reload of a burst of events.
 const settleTime = 100 * time.Millisecond
 
-// Watcher watches files and folder trees.
-type Watcher struct {
+// Follow calls load now, and again after each change in or beside some files and folder trees, until the context ends.
+// It returns the first load's error. Each later outcome goes to loaded, with any error in watching.
+func Follow(ctx context.Context, paths []string, load func() error, loaded func(error)) error {
+	events, err := fsnotify.NewWatcher()
+	if err != nil {
+		return fmt.Errorf("watching files: %w", err)
+	}
+	w := &watcher{paths, events}
+	// The files are read after the watching has begun, so that no change is missed.
+	if err := w.addFolders(); err != nil {
+		return errors.Join(err, events.Close())
+	}
+	if err := load(); err != nil {
+		return errors.Join(err, events.Close())
+	}
+	go w.run(ctx, func() { loaded(errors.Join(w.addFolders(), load())) })
+	return nil
+}
+
+type watcher struct {
 	paths  []string
 	events *fsnotify.Watcher
 }
 
-// New starts watching. Read the files after it returns, so that no change is missed.
-func New(paths ...string) (*Watcher, error) {
-	events, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, fmt.Errorf("watching files: %w", err)
-	}
-	w := &Watcher{paths, events}
-	if err := w.addFolders(); err != nil {
-		w.Close()
-		return nil, err
-	}
-	return w, nil
-}
-
-// Run calls changed after each change in or beside the paths, until the context ends.
-// It passes an error when some of them can no longer be watched.
-func (w *Watcher) Run(ctx context.Context, changed func(error)) {
+func (w *watcher) run(ctx context.Context, changed func()) {
+	defer w.events.Close()
 	var settled <-chan time.Time
 	for {
 		select {
@@ -47,10 +50,10 @@ func (w *Watcher) Run(ctx context.Context, changed func(error)) {
 			return
 		case <-settled:
 			settled = nil
-			changed(w.addFolders())
+			changed()
 			continue
 		case <-w.events.Events:
-		case <-w.events.Errors: // events were lost, so anything may have changed
+		case <-w.events.Errors: // Events were lost, so anything may have changed.
 		}
 		if settled == nil {
 			settled = time.After(settleTime)
@@ -58,13 +61,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(error)) {
 	}
 }
 
-// Close releases the watches. Call it after Run has returned.
-func (w *Watcher) Close() {
-	_ = w.events.Close()
-}
-
 // addFolders watches folders and never files, because editors and volume mounts replace a file rather than write to it.
-func (w *Watcher) addFolders() error {
+func (w *watcher) addFolders() error {
 	seen := map[string]bool{}
 	for _, path := range w.paths {
 		if err := errors.Join(w.events.Add(filepath.Dir(filepath.Clean(path))), w.addTree(path, seen)); err != nil {
@@ -75,7 +73,7 @@ func (w *Watcher) addFolders() error {
 }
 
 // addTree follows links, and passes over dangling ones and hidden folders such as .git.
-func (w *Watcher) addTree(path string, seen map[string]bool) error {
+func (w *watcher) addTree(path string, seen map[string]bool) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil || seen[path] {
 		return err

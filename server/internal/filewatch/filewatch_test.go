@@ -13,11 +13,8 @@ func TestSeesAChangeBehindALink(t *testing.T) {
 	for name, target := range map[string]string{"policy.yaml": elsewhere, "loop": watched, "dangling": "nowhere"} {
 		must(t, os.Symlink(target, filepath.Join(watched, name)))
 	}
-	watcher, err := New(watched)
-	must(t, err)
-	t.Cleanup(watcher.Close)
 	changes := make(chan error, 100)
-	go watcher.Run(t.Context(), func(err error) { changes <- err })
+	must(t, Follow(t.Context(), []string{watched}, func() error { return nil }, func(err error) { changes <- err }))
 
 	must(t, os.WriteFile(elsewhere, []byte("new"), 0o600))
 	select {

@@ -3,6 +3,7 @@ package loop
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -46,4 +47,33 @@ func (l Loop) Run(ctx context.Context, round func(context.Context) error, failed
 		}
 		l.queue.Done(key)
 	}
+}
+
+// Signal triggers the loops that listen to it. The zero value is ready.
+type Signal struct {
+	loops sync.Map // of Loop
+}
+
+// Notify does not block.
+func (s *Signal) Notify() {
+	for l := range s.loops.Range {
+		l.(Loop).Trigger()
+	}
+}
+
+// Listen triggers a loop now, and at each Notify until the context ends.
+func (s *Signal) Listen(ctx context.Context, l Loop) {
+	s.loops.Store(l, nil)
+	context.AfterFunc(ctx, func() { s.loops.Delete(l) })
+	l.Trigger()
+}
+
+// Each calls work now, and after each Notify, until the context ends.
+func (s *Signal) Each(ctx context.Context, work func()) {
+	l := New(ctx)
+	s.Listen(ctx, l)
+	l.Run(ctx, func(context.Context) error {
+		work()
+		return nil
+	}, nil)
 }

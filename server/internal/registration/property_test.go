@@ -2,6 +2,8 @@ package registration
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -227,8 +229,10 @@ func validate(t *testing.T, webhooks []v1.MutatingWebhook) {
 	for i := range stored.Webhooks {
 		stored.Webhooks[i].ReinvocationPolicy = new(v1.NeverReinvocationPolicy)
 	}
-	if faults := policies.ValidateWebhookConfiguration(stored, nil); len(faults) > 0 {
-		t.Fatal(faults)
+	stored.SetGroupVersionKind(v1.SchemeGroupVersion.WithKind("MutatingWebhookConfiguration"))
+	text, err := json.Marshal(stored)
+	if err := errors.Join(err, new(policies.Loader).Load([]policies.Source{{Data: text}}).Err()); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/celgate/celgate/server/internal/loop"
 	"github.com/celgate/celgate/server/internal/registration"
 	"github.com/celgate/celgate/server/status"
 )
@@ -96,12 +95,9 @@ func (r *Replica) campaign(ctx context.Context) {
 func (r *Replica) awaitSpecs(ctx context.Context) {
 	ctx, known := context.WithCancel(ctx)
 	defer known()
-	waiting := loop.New(ctx)
-	r.specsChanged.Listen(ctx, waiting)
-	waiting.Run(ctx, func(context.Context) error {
+	r.specsChanged.Each(ctx, func() {
 		if r.state.Load().specs != nil {
 			known()
 		}
-		return nil
-	}, nil)
+	})
 }

@@ -77,7 +77,7 @@ func (h *Health) Set(reason Reason, err error) {
 		delete(h.messages, reason)
 		h.gauges.WithLabelValues(string(reason)).Set(0)
 	} else {
-		h.messages[reason] = status.Shorten(err.Error())
+		h.messages[reason] = status.Shorten(err.Error(), status.MaxMessage)
 		h.gauges.WithLabelValues(string(reason)).Set(1)
 	}
 	if h.messages[reason] == before {

@@ -156,25 +156,21 @@ func NewRecorder(ctx context.Context, clients cluster.Clients, namespace string)
 }
 
 func (l *leader) makeEvents(term context.Context) {
-	recorder, rounds := NewRecorder(term, l.writer, l.Registration.Namespace), loop.New(term)
-	l.stateChanged.Listen(term, rounds)
+	recorder := NewRecorder(term, l.writer, l.Registration.Namespace)
 	var announced announcements
-	rounds.Run(term, func(context.Context) error {
+	l.stateChanged.Each(term, func() {
 		announced.announce(l.state.Load().statuses, func(s store.Status, p store.Problem) {
 			recorder.Event(s.ConfigMap.ConfigMap, corev1.EventTypeWarning, p.Reason, p.Message)
 		})
-		return nil
-	}, nil)
+	})
 }
 
 // runTasks starts and stops the background work as celgate is turned on and off.
 func (l *leader) runTasks(term context.Context) {
-	rounds := loop.New(term)
-	l.stateChanged.Listen(term, rounds)
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	var stop context.CancelFunc
-	rounds.Run(term, func(context.Context) error {
+	l.stateChanged.Each(term, func() {
 		now := l.state.Load()
 		switch wanted := now.inEffect != nil && !now.report.Off; {
 		case wanted && stop == nil:
@@ -188,6 +184,5 @@ func (l *leader) runTasks(term context.Context) {
 			tasks.Wait()
 			stop = nil
 		}
-		return nil
-	}, nil)
+	})
 }

@@ -132,7 +132,7 @@ func (a *announcements) announce(all []store.Status, tell func(store.Status, sto
 			key := announcement{s.UID, problem}
 			current[key] = true
 			if !(*a)[key] {
-				tell(s, store.Problem{Reason: problem.Reason, Message: status.Shorten(problem.Message)})
+				tell(s, store.Problem{Reason: problem.Reason, Message: status.Shorten(problem.Message, status.MaxMessage)})
 			}
 		}
 	}

@@ -4,17 +4,22 @@ package chart
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // The release that the docs tell users to install.
@@ -70,4 +75,19 @@ func PodFlags(ctx context.Context, cluster *lab.Cluster) ([]string, error) {
 	kubeconfig := filepath.Join(cluster.Folder, "service-account.kubeconfig")
 	flags := slices.DeleteFunc(pod.Containers[0].Args, func(flag string) bool { return strings.Contains(flag, "-listen=") })
 	return append(flags, "--kubeconfig="+kubeconfig), clientcmd.WriteToFile(*config, kubeconfig)
+}
+
+// Metrics scrapes a replica, as the chart's PodMonitor would.
+func Metrics(ctx context.Context, replica *launch.Celgate) (map[string]*dto.MetricFamily, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+replica.OpsAddress+"/metrics", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(response.Body)
 }

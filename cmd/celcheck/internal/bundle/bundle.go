@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -91,7 +90,7 @@ func group(documents []document) map[string]map[string]string {
 	}
 	for _, d := range bindings {
 		kind := d.GroupVersionKind().GroupKind()
-		policy, _, _ := unstructured.NestedString(d.Object, "spec", "policyName")
+		policy := object.Text(d.Object, "spec.policyName")
 		name, _ := configMapName(schema.GroupKind{Group: kind.Group, Kind: strings.TrimSuffix(kind.Kind, "Binding")}, policy)
 		// Under the name of a policy that is kept elsewhere, the binding would overwrite it.
 		if groups[name] == nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	v1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // additions are the fields that Kyverno's ValidatingPolicy and MutatingPolicy add to Kubernetes' own.
@@ -54,7 +56,7 @@ func (im *importer) validatingPolicy(c *conversion) error {
 		additions
 		ValidationActions []v1.ValidationAction `json:"validationActions"`
 	}
-	if err := decode(im.source.Object["spec"], &spec); err != nil {
+	if err := object.DecodeStrictly(im.source.Object["spec"], &spec); err != nil {
 		return err
 	}
 	actions := spec.ValidationActions
@@ -76,7 +78,7 @@ func (im *importer) mutatingPolicy(c *conversion) error {
 		additions
 		TargetMatchConstraints any `json:"targetMatchConstraints"`
 	}
-	switch err := decode(im.source.Object["spec"], &spec); {
+	switch err := object.DecodeStrictly(im.source.Object["spec"], &spec); {
 	case err != nil:
 		return err
 	case spec.TargetMatchConstraints != nil:

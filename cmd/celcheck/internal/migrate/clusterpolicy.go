@@ -9,7 +9,8 @@ import (
 
 	v1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/celgate/celgate/policies/object"
 )
 
 // clusterPolicySpec is the spec of a ClusterPolicy or a Policy.
@@ -73,7 +74,7 @@ type override struct {
 // clusterPolicy makes a policy of each CEL rule.
 func (im *importer) clusterPolicy() {
 	var spec clusterPolicySpec
-	err := decode(im.source.Object["spec"], &spec)
+	err := object.DecodeStrictly(im.source.Object["spec"], &spec)
 	if spec.ApplyRules == "One" && len(spec.Rules) > 1 {
 		err = errors.New("with applyRules: One a rule depends on those before it, but policies are independent")
 	} else if err == nil && len(spec.Rules) == 0 {
@@ -90,11 +91,11 @@ func (im *importer) clusterPolicy() {
 }
 
 func (im *importer) rule(c *conversion, spec *clusterPolicySpec, content map[string]any) error {
-	if _, found, _ := unstructured.NestedFieldNoCopy(content, "validate", "cel"); !found {
+	if !object.Has(content, "validate.cel") {
 		return errors.New("it has no validate.cel")
 	}
 	var r celRule
-	if err := decode(content, &r); err != nil {
+	if err := object.DecodeStrictly(content, &r); err != nil {
 		return err
 	}
 	if r.Preconditions != nil {
@@ -143,9 +144,8 @@ func (im *importer) rule(c *conversion, spec *clusterPolicySpec, content map[str
 func (spec *clusterPolicySpec) allowsAutogen() bool {
 	for _, content := range spec.Rules {
 		var match, exclude filters
-		_, _ = decode(content["match"], &match), decode(content["exclude"], &exclude) // that rule reports its own faults
-		_, patches, _ := unstructured.NestedFieldNoCopy(content, "mutate", "patchesJson6902")
-		if patches || content["generate"] != nil || slices.ContainsFunc(slices.Concat(match.list(), exclude.list()), filter.blocksAutogen) {
+		_, _ = object.DecodeStrictly(content["match"], &match), object.DecodeStrictly(content["exclude"], &exclude) // that rule reports its own faults
+		if object.Has(content, "mutate.patchesJson6902") || content["generate"] != nil || slices.ContainsFunc(slices.Concat(match.list(), exclude.list()), filter.blocksAutogen) {
 			return false
 		}
 	}

@@ -1,15 +1,14 @@
 // Package migrate turns Kyverno's CEL policies into Kubernetes' own policies and bindings.
+// It leaves out a policy with a field that it does not know, since that field may narrow the policy.
 package migrate
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
@@ -79,14 +78,4 @@ func (im *importer) report(severity policies.Severity, rule, message string) {
 		subject = fmt.Sprintf("rule %q of %s", rule, subject)
 	}
 	im.Findings = append(im.Findings, policies.Finding{Position: im.position, Severity: severity, Type: field.ErrorTypeNotSupported, Message: subject + " " + message})
-}
-
-// decode refuses a field that into lacks: it may narrow the policy, which would then deny too much.
-func decode(value, into any) error {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	unknown, err := strictjson.UnmarshalStrict(encoded, into, strictjson.DisallowUnknownFields)
-	return errors.Join(append(unknown, err)...)
 }

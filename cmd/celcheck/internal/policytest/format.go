@@ -4,8 +4,6 @@ package policytest
 import (
 	"encoding/json"
 
-	kjson "sigs.k8s.io/json"
-
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/manifest/yamldoc"
@@ -71,18 +69,5 @@ func (l *oneOrMore[T]) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' && string(data) != "null" {
 		data = []byte("[" + string(data) + "]")
 	}
-	return decodeStrictly(json.RawMessage(data), (*[]T)(l))
-}
-
-// decodeStrictly refuses unknown fields, and keeps whole numbers as int64, as in unstructured objects.
-func decodeStrictly(value, into any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	unknown, err := kjson.UnmarshalStrict(data, into)
-	if err == nil && len(unknown) > 0 {
-		return unknown[0]
-	}
-	return err
+	return object.DecodeStrictly(json.RawMessage(data), (*[]T)(l))
 }

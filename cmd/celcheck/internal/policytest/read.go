@@ -122,7 +122,7 @@ func (r *reader) policyPaths(node *yamldoc.Node) []string {
 		return []string{r.file.defaultPolicies()}
 	}
 	var paths oneOrMore[string]
-	if decodeStrictly(node.Value(), &paths) != nil {
+	if object.DecodeStrictly(node.Value(), &paths) != nil {
 		r.refuse(node.Offset, "policies must be a path or a list of paths")
 	}
 	for i, path := range paths {
@@ -172,7 +172,7 @@ func (r *reader) fill(c *testCase, node *yamldoc.Node) {
 		}
 		field := reflect.ValueOf(c).Elem().Field(index)
 		field.SetZero()
-		if err := decodeStrictly(f.Value.Value(), field.Addr().Interface()); err != nil {
+		if err := object.DecodeStrictly(f.Value.Value(), field.Addr().Interface()); err != nil {
 			r.refuse(f.Offset, "%s: %s", f.Key, plainly.Replace(err.Error()))
 		}
 	}
