@@ -70,10 +70,7 @@ func (v *validator) structShape(path *field.Path, node *yamldoc.Node, fields map
 			v.shape(path.Child(f.Key), f.Value, t)
 			continue
 		}
-		message := fmt.Sprintf("unknown field %q", f.Key)
-		if meant := Closest(f.Key, slices.Sorted(maps.Keys(fields))); meant != "" {
-			message += fmt.Sprintf("; did you mean %q?", meant)
-		}
+		message := fmt.Sprintf("unknown field %q", f.Key) + Suggest(f.Key, slices.Sorted(maps.Keys(fields)))
 		v.problems = append(v.problems, problem{Error: field.Forbidden(path.Child(f.Key), message), message: message, atKey: true})
 	}
 }

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -75,6 +76,14 @@ func (m parsed) checkKind(inConfigMap bool) *field.Error {
 		return field.Invalid(field.NewPath("kind"), m.Type.Kind, "a policy ConfigMap may hold only policies, bindings and exceptions")
 	}
 	return nil
+}
+
+// Suggest ends a message with the candidate that word is probably a misspelling of. It is empty when there is none.
+func Suggest(word string, candidates []string) string {
+	if meant := Closest(word, candidates); meant != "" {
+		return fmt.Sprintf("; did you mean %q?", meant)
+	}
+	return ""
 }
 
 // Closest returns the candidate that word is probably a misspelling of, or "".

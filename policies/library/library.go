@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/celgate/celgate/policies"
@@ -34,53 +33,33 @@ const (
 	paramsStart = "apiVersion: v1\nkind: ConfigMap\n"
 )
 
-// All returns every entry, by set and then by name.
-func All() ([]Entry, error) {
-	paths, err := fs.Glob(files, "sets/*/*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]Entry, len(paths))
-	for i, file := range paths {
-		if entries[i], err = read(file); err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+// All returns every entry, by set and then by name. The files are embedded and tested, so reading them cannot fail.
+func All() (entries []Entry) {
+	paths, _ := fs.Glob(files, "sets/*/*.yaml")
+	for _, file := range paths {
+		text, _ := files.ReadFile(file)
+		policyText, rest, hasParams := strings.Cut(string(text), separator+paramsStart)
+		var policy, params corev1.ConfigMap // Of the policy, only the first document's metadata is needed.
+		_, _ = yaml.Unmarshal(text, &policy), yaml.Unmarshal([]byte(rest), &params)
+		entry := Entry{Name: policy.Name, Set: path.Base(path.Dir(file)), Description: policy.Annotations["kubernetes.io/description"], policyText: policyText}
+		if hasParams {
+			entry.Params, entry.paramsText = params.Data, paramsStart+rest
 		}
+		entries = append(entries, entry)
 	}
-	return entries, nil
-}
-
-func read(file string) (Entry, error) {
-	text, err := files.ReadFile(file)
-	if err != nil {
-		return Entry{}, err
-	}
-	var policy metav1.PartialObjectMetadata
-	if err := yaml.Unmarshal(text, &policy); err != nil { // reads only the first document
-		return Entry{}, err
-	}
-	policyText, rest, hasParams := strings.Cut(string(text), separator+paramsStart)
-	entry := Entry{Name: policy.Name, Set: path.Base(path.Dir(file)), Description: policy.Annotations["kubernetes.io/description"], policyText: policyText}
-	if hasParams {
-		var params corev1.ConfigMap
-		err = yaml.Unmarshal([]byte(rest), &params)
-		entry.Params, entry.paramsText = params.Data, paramsStart+rest
-	}
-	return entry, err
+	return entries
 }
 
 // Select returns the entries that names choose, each once. A name is that of a policy or of a set.
 func Select(names ...string) ([]Entry, error) {
-	entries, err := All()
-	if err != nil {
-		return nil, err
-	}
+	entries := All()
 	var known []string
 	for _, entry := range entries {
 		known = append(known, entry.Name, entry.Set)
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("the library has no policy or set %q%s", name, suggest(name, known))
+			return nil, fmt.Errorf("the library has no policy or set %q%s", name, policies.Suggest(name, known))
 		}
 	}
 	return slices.DeleteFunc(entries, func(e Entry) bool { return !slices.ContainsFunc(names, e.chosenBy) }), nil
@@ -92,11 +71,4 @@ func (e Entry) Mutates() bool { return e.Set == "mutations" }
 func (e Entry) chosenBy(name string) bool {
 	// The restricted standard includes the baseline.
 	return name == e.Name || name == e.Set || (name == "restricted" && e.Set == "baseline")
-}
-
-func suggest(word string, known []string) string {
-	if closest := policies.Closest(word, known); closest != "" {
-		return fmt.Sprintf("; did you mean %q?", closest)
-	}
-	return ""
 }

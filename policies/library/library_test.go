@@ -29,10 +29,7 @@ func TestSelect(t *testing.T) {
 
 // Render edits text, so a file that spelt something in another way would silently keep its default.
 func TestEveryFileFitsASite(t *testing.T) {
-	entries, err := library.All()
-	if err != nil {
-		t.Fatal(err)
-	}
+	entries := library.All()
 	const awkward = "a \"b\": $1 # c\n---\né"
 	for _, entry := range entries {
 		t.Run(entry.Name, func(t *testing.T) {

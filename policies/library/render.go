@@ -134,7 +134,7 @@ func (s Site) checkParams(entries []Entry) error {
 	for _, policy := range slices.Sorted(maps.Keys(s.Params)) {
 		for _, key := range slices.Sorted(maps.Keys(s.Params[policy])) {
 			if name := policy + "." + key; !slices.Contains(known, name) {
-				faults = append(faults, fmt.Errorf("the chosen policies have no param %s%s", name, suggest(name, known)))
+				faults = append(faults, fmt.Errorf("the chosen policies have no param %s%s", name, policies.Suggest(name, known)))
 			}
 		}
 	}

@@ -121,8 +121,5 @@ func (g *group) ignoredRules() []string {
 
 // didYouMean ends a message with the likely spelling of word, or else with the fallback.
 func didYouMean(word string, candidates []string, fallback string) string {
-	if meant := policies.Closest(word, candidates); meant != "" {
-		return fmt.Sprintf("did you mean %q?", meant)
-	}
-	return fallback
+	return cmp.Or(strings.TrimPrefix(policies.Suggest(word, candidates), "; "), fallback)
 }

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
-	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -21,7 +20,6 @@ import (
 // Clients are the few that celgate needs. A whole clientset would cost memory for every API group.
 type Clients struct {
 	Core          coreclient.CoreV1Interface
-	Admission     admissionclient.AdmissionregistrationV1Interface
 	Authorization authorizationclient.AuthorizationV1Interface
 	Coordination  coordinationclient.CoordinationV1Interface
 	Discovery     *discovery.DiscoveryClient
@@ -88,14 +86,13 @@ func (c Clients) through(handle func(*http.Request, http.RoundTripper) (*http.Re
 	}
 	c.http.Transport = interceptor{handle, c.http.Transport}
 	shared := new(c.http)
-	var errs [8]error
+	var errs [7]error
 	c.Core, errs[0] = coreclient.NewForConfigAndClient(c.config, shared)
-	c.Admission, errs[1] = admissionclient.NewForConfigAndClient(c.config, shared)
 	c.Authorization, errs[2] = authorizationclient.NewForConfigAndClient(c.config, shared)
 	c.Discovery, errs[3] = discovery.NewDiscoveryClientForConfigAndClient(c.config, shared)
 	c.Dynamic, errs[4] = dynamic.NewForConfigAndClient(c.config, shared)
 	c.Metadata, errs[5] = metadata.NewForConfigAndClient(c.config, shared)
 	c.Coordination, errs[6] = coordinationclient.NewForConfigAndClient(c.config, shared)
-	c.raw, errs[7] = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.config), shared)
+	c.raw, errs[1] = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.config), shared)
 	return c, errors.Join(errs[:]...)
 }

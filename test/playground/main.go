@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
@@ -57,9 +56,8 @@ func run(binary, examples string) error {
 		{"create", "configmap", "examples", "--from-file", filepath.Join(examples, "policies")},
 		{"label", "configmap", "examples", policies.Label + "=true"},
 	} {
-		kubectl := exec.CommandContext(ctx, filepath.Join(assets, "kubectl"), append(arguments, "--kubeconfig", cluster.Kubeconfig, "--namespace", "celgate-system")...)
-		if output, err := kubectl.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", kubectl, err, output)
+		if _, err := lab.Output(ctx, filepath.Join(assets, "kubectl"), append(arguments, "--kubeconfig", cluster.Kubeconfig, "--namespace", "celgate-system")...); err != nil {
+			return err
 		}
 	}
 

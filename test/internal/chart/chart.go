@@ -3,9 +3,7 @@ package chart
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,14 +32,7 @@ func Helm(ctx context.Context, args ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var complaints strings.Builder
-	command := exec.CommandContext(ctx, helm, append([]string{"--namespace", Namespace}, args...)...)
-	command.Stderr = &complaints
-	output, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s%s", command, err, output, &complaints)
-	}
-	return string(output), nil
+	return lab.Output(ctx, helm, append([]string{"--namespace", Namespace}, args...)...)
 }
 
 // Install installs or upgrades the chart in a folder.

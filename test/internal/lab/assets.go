@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,26 +18,17 @@ func Assets(ctx context.Context) (string, error) {
 	if folder := os.Getenv("KUBEBUILDER_ASSETS"); folder != "" {
 		return folder, nil
 	}
-	prefix, lock, err := lockCache("celgate-lab")
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-
-	bin := filepath.Join(prefix, "bin")
-	if exists(filepath.Join(bin, "kube-apiserver")) && exists(filepath.Join(bin, "etcd")) {
-		return bin, nil
-	}
+	var bin string
+	var err error
 	if _, missing := exec.LookPath("micromamba"); missing == nil {
-		err = fromCondaForge(ctx, prefix, "kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd")
+		bin, err = fromCondaForge(ctx, "celgate-lab", "kube-apiserver", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd")
 	} else {
-		bin, err = download(ctx, "go", "run", "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3",
-			"use", "1.34.x", "--bin-dir", prefix+"-envtest", "--print", "path")
+		bin, err = Output(ctx, "go", "run", "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3", "use", "1.34.x", "--print", "path")
 	}
 	if err != nil {
 		return "", fmt.Errorf("could not get etcd and kube-apiserver; set KUBEBUILDER_ASSETS to a folder that has them: %w", err)
 	}
-	return bin, nil
+	return strings.TrimSpace(bin), nil
 }
 
 // Helm returns the path of helm: $HELM, else conda-forge's build.
@@ -44,53 +36,41 @@ func Helm(ctx context.Context) (string, error) {
 	if path := os.Getenv("HELM"); path != "" {
 		return path, nil
 	}
-	prefix, lock, err := lockCache("celgate-helm")
+	bin, err := fromCondaForge(ctx, "celgate-helm", "helm", "kubernetes-helm=4.2.0")
+	if err != nil {
+		return "", fmt.Errorf("could not get helm; set HELM to its path: %w", err)
+	}
+	return filepath.Join(bin, "helm"), nil
+}
+
+// fromCondaForge installs packages in a folder of the user's cache, unless one of their programs is there already.
+// It holds a lock, since go test runs packages as parallel processes and none may see half an installation.
+func fromCondaForge(ctx context.Context, folder, program string, packages ...string) (bin string, err error) {
+	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	defer lock.Close()
-
-	path := filepath.Join(prefix, "bin", "helm")
-	if !exists(path) {
-		if err := fromCondaForge(ctx, prefix, "kubernetes-helm=4.2.0"); err != nil {
-			return "", fmt.Errorf("could not get helm; set HELM to its path: %w", err)
-		}
-	}
-	return path, nil
-}
-
-// lockCache reserves a folder in the user's cache. go test runs packages as parallel processes,
-// and none may see half an installation.
-func lockCache(name string) (string, *flock.Flock, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", nil, err
-	}
-	if err := os.MkdirAll(cache, 0o755); err != nil {
-		return "", nil, err
-	}
-	prefix := filepath.Join(cache, name)
+	prefix := filepath.Join(cache, folder)
 	lock := flock.New(prefix + ".lock")
-	return prefix, lock, lock.Lock()
+	defer lock.Close()
+	if err := errors.Join(os.MkdirAll(cache, 0o755), lock.Lock()); err != nil {
+		return "", err
+	}
+	bin = filepath.Join(prefix, "bin")
+	if _, missing := os.Stat(filepath.Join(bin, program)); missing != nil {
+		_, err = Output(ctx, "micromamba", append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}, packages...)...)
+	}
+	return bin, err
 }
 
-func fromCondaForge(ctx context.Context, prefix string, packages ...string) error {
-	_, err := download(ctx, "micromamba", append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}, packages...)...)
-	return err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func download(ctx context.Context, program string, args ...string) (string, error) {
+// Output runs a program and returns what it prints. An error has what it printed on standard error.
+func Output(ctx context.Context, program string, args ...string) (string, error) {
 	var complaints strings.Builder
 	command := exec.CommandContext(ctx, program, args...)
 	command.Stderr = &complaints
 	output, err := command.Output()
 	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", command, err, &complaints)
+		return "", fmt.Errorf("%s: %w\n%s%s", command, err, output, &complaints)
 	}
-	return strings.TrimSpace(string(output)), nil
+	return string(output), nil
 }

@@ -91,7 +91,7 @@ func (d defaulter) Default(object runtime.Object) {
 	if !d.on {
 		return
 	}
-	kind, _ := d.registry.Kind(context.Background(), object.GetObjectKind().GroupVersionKind())
+	kind := d.registry.Find(object.GetObjectKind().GroupVersionKind())
 	content := must(runtime.DefaultUnstructuredConverter.ToUnstructured(object))
 	_ = convertor{}.Convert(must(Typed(must(kind.Normalize(nil, content)))), object, nil)
 }
@@ -109,7 +109,7 @@ type converters struct{ registry *kinds.Registry }
 func (converters) Run(context.Context) {}
 
 func (c converters) GetTypeConverter(gvk schema.GroupVersionKind) managedfields.TypeConverter {
-	kind, _ := c.registry.Kind(context.Background(), gvk)
+	kind := c.registry.Find(gvk)
 	if kind == nil {
 		return nil
 	}

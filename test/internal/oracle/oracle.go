@@ -100,7 +100,7 @@ func (o *Oracle) params(p *policies.Policy) (informers.GenericInformer, meta.RES
 		return nil, nil, nil
 	}
 	gvk := schema.FromAPIVersionAndKind(p.ParamKind.APIVersion, p.ParamKind.Kind)
-	kind, _ := o.registry.Kind(context.Background(), gvk)
+	kind := o.registry.Find(gvk)
 	if kind == nil {
 		return nil, nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", gvk)
 	}

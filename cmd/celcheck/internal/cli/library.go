@@ -54,11 +54,7 @@ With names of policies or sets, print those policies, their bindings and their p
 }
 
 func completeLibrary(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-	entries, err := library.All()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	for _, entry := range entries {
+	for _, entry := range library.All() {
 		names = append(names, entry.Name, entry.Set)
 	}
 	slices.Sort(names)
@@ -66,13 +62,9 @@ func completeLibrary(*cobra.Command, []string, string) (names []string, _ cobra.
 }
 
 func listLibrary(out io.Writer) error {
-	entries, err := library.All()
-	if err != nil {
-		return err
-	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SET\tPOLICY\tPARAMS\tDESCRIPTION")
-	for _, entry := range entries {
+	for _, entry := range library.All() {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", entry.Set, entry.Name, strings.Join(slices.Sorted(maps.Keys(entry.Params)), ","), entry.Description)
 	}
 	return table.Flush()

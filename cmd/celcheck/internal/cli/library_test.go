@@ -36,10 +36,7 @@ func TestLibraryManual(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	entries, err := library.All()
-	if err != nil {
-		t.Fatal(err)
-	}
+	entries := library.All()
 	list, _ := expectExit(t, 0, "library", "")
 	for _, entry := range entries {
 		if row := "| `" + entry.Name + "` | " + entry.Description + " |"; !strings.Contains(string(manual), row) {

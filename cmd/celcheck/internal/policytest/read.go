@@ -1,6 +1,7 @@
 package policytest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -78,11 +79,7 @@ func (r *reader) refuse(offset int, format string, args ...any) {
 }
 
 func (r *reader) refuseKey(f yamldoc.Field, known []string) {
-	if meant := policies.Closest(f.Key, known); meant != "" {
-		r.refuse(f.Offset, "unknown field %q; did you mean %q?", f.Key, meant)
-	} else {
-		r.refuse(f.Offset, "unknown field %q; the fields are %s", f.Key, strings.Join(known, ", "))
-	}
+	r.refuse(f.Offset, "unknown field %q%s", f.Key, cmp.Or(policies.Suggest(f.Key, known), "; the fields are "+strings.Join(known, ", ")))
 }
 
 var testKeys = []string{"apiVersion", "kind", "metadata", "policies", "base", "cases"}
