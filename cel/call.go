@@ -76,13 +76,13 @@ func (b *builder) function(s *syntax, args []term) term {
 		// cel-go swaps in another implementation for a literal pattern, with its own errors.
 		if pattern, ok := args[1].constant.(types.String); ok && args[1].literal {
 			c.apply, c.stopsEarly, r.name = withLiteralPattern(regexFunctions[s.name], string(pattern), len(args)), true, r.name+" literal"
-			c.guard = &guard{size: copying(4).size, quadratic: true} // the pattern was sized when it was compiled
+			c.guard = &guard{size: copying(4).size, quadratic: true} // The pattern was sized when it was compiled.
 		}
 	case "indexOf", "lastIndexOf":
 		c.pricedByList = true
 	case "quantity":
 		c.apply = cachingQuantities(c.apply)
-		r.depends = level(requestLevel) // comparing may rewrite a quantity, so requests must not share one
+		r.depends = level(requestLevel) // Comparing may rewrite a quantity, so requests must not share one.
 	case "isInteger", "asInteger", "asApproximateFloat":
 		c.apply = decliningDecimals(c.apply)
 	}
@@ -100,10 +100,10 @@ type call struct {
 	args         []term
 	apply        implementation
 	price        price
-	guard        *guard // nil for a function that builds little
-	pricedByList bool   // the price is a walk through all of the receiver, and depends on nothing else
-	strict       bool   // an argument's error is the result
-	stopsEarly   bool   // and the later arguments are then neither evaluated nor charged, nor is the call
+	guard        *guard // It is nil for a function that builds little.
+	pricedByList bool   // The price is a walk through all of the receiver, and depends on nothing else.
+	strict       bool   // An argument's error is the result.
+	stopsEarly   bool   // After such an error, the later arguments and the call are neither evaluated nor charged.
 }
 
 func (c *call) run(f *Frame) ref.Val {
@@ -114,7 +114,7 @@ func (c *call) run(f *Frame) ref.Val {
 			return evaluated[i]
 		}
 	}
-	for i := range c.args { // only now, since evaluating an argument may make calls too
+	for i := range c.args { // The slots are filled only now, since evaluating an argument may make calls too.
 		f.args[i] = evaluated[i]
 	}
 	return c.finish(f)
@@ -198,7 +198,7 @@ func concatenating(add implementation) implementation {
 		if items := values.Len(first) + values.Len(second); items <= values.CopyLimit {
 			f.build(bytesPerItem*uint64(items), 0)
 		} else if f.folding {
-			panic(declined) // cel-go's chained list fills a cache when read, so requests must not share one
+			panic(declined) // cel-go's chained list fills a cache when read, so requests must not share one.
 		}
 		return values.Concat(first, second)
 	}

@@ -90,7 +90,7 @@ type CompileError struct {
 
 // Issue is a fault at one place of an expression.
 type Issue struct {
-	Line, Column int // from 1, in characters; 0 when cel-go gives no place
+	Line, Column int // Both count characters from 1, and are 0 when cel-go gives no place.
 	Message      string
 }
 
@@ -104,7 +104,7 @@ type cacheKey struct {
 }
 
 // compiled holds its expressions weakly, so an entry lasts as long as some policy uses it.
-var compiled sync.Map // cacheKey → weak.Pointer[Expression]
+var compiled sync.Map // It maps a cacheKey to a weak.Pointer[Expression].
 
 // Compile checks source as kube-apiserver does. The same content is compiled only once.
 func Compile(source string, yield Yield, options Options) (*Expression, *CompileError) {
@@ -152,7 +152,7 @@ func signature(variables []Variable) string {
 
 func compile(key cacheKey, variables []Variable) (_ *Expression, refusal *CompileError) {
 	defer func() {
-		if r := recover(); r != nil { // cel-go's checker panics on [?object.x], for one
+		if r := recover(); r != nil { // cel-go's checker panics on some input, such as [?object.x].
 			refusal = &CompileError{Type: apiservercel.ErrorTypeInternal, Detail: fmt.Sprintf("unexpected compilation error: %v", r)}
 		}
 	}()

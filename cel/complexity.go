@@ -37,7 +37,7 @@ func boundedMacros(env *celgo.Env) celgo.EnvOption {
 func (m boundedMacro) Expander() parser.MacroExpander {
 	return func(helper parser.ExprHelper, target ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
 		expanded, err := m.Macro.Expander()(helper, target, args)
-		if err == nil && expanded != nil && expanded.ID() > maxNodes { // IDs count up from 1
+		if err == nil && expanded != nil && expanded.ID() > maxNodes { // IDs count up from 1.
 			return nil, &common.Error{Message: tooComplex}
 		}
 		return expanded, err
@@ -70,7 +70,7 @@ func isGeneric(t *types.Type) bool {
 
 // typeBound says how large the type of a subexpression can be.
 type typeBound struct {
-	parts float64 // map(string, list(int)) has four
+	parts float64 // The type map(string, list(int)) has four parts.
 	// open is set when the type has a part that only the context decides, as that of [] does.
 	open bool
 	// empty is set for [], {} and optional.none() themselves, which take the type of whatever they are joined with.
@@ -88,7 +88,7 @@ type estimator struct {
 	steps, typeVariables float64
 	// growth is how many times over the types may still grow through loop variables of an open type.
 	growth   float64
-	patterns uint64 // the memory of the literal regular expressions
+	patterns uint64 // This is the memory of the literal regular expressions.
 }
 
 type local struct {
@@ -238,7 +238,7 @@ func (e *estimator) call(call ast.CallExpr) typeBound {
 	switch {
 	case !function.genericResult:
 		return scalarBound
-	case len(args) == 0: // optional.none()
+	case len(args) == 0: // The call is optional.none().
 		return e.aggregate(nil)
 	case name == operators.Conditional:
 		return join(args[1:]...)
@@ -248,15 +248,15 @@ func (e *estimator) call(call ast.CallExpr) typeBound {
 		return join(args...)
 	case name == operators.Add:
 		sum := join(args...)
-		if sum.parts == 1 && (args[0].empty || args[1].empty) { // dyn + [] is a list of anything
+		if sum.parts == 1 && (args[0].empty || args[1].empty) { // The sum dyn + [] is a list of anything.
 			return typeBound{parts: 2, open: true}
 		}
 		return sum
 	}
 	for i := range args {
-		args[i].empty = false // as in [][0]
+		args[i].empty = false // An element of an empty list, as in [][0], is not empty itself.
 	}
-	bound := join(args...) // with one more part for a function that wraps its argument, such as optional.of
+	bound := join(args...) // This has one more part, for a function that wraps its argument, such as optional.of.
 	return typeBound{parts: bound.parts + 1, open: bound.open}
 }
 

@@ -14,7 +14,7 @@ func repeated(term, separator string, n int) string {
 
 // Without the estimate, each of these would compile for minutes or take gigabytes.
 func TestWhatWouldNotFinishCompilingIsRefused(t *testing.T) {
-	var unified strings.Builder // each variable's type is a map from the next one's to the next one's
+	var unified strings.Builder // Each variable's type is a map from the next one's to the next one's.
 	for i := range 30 {
 		fmt.Fprintf(&unified, "[].all(v%d, ", i)
 	}

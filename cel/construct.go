@@ -37,7 +37,7 @@ type constructor struct {
 	parts    []term
 	optional []bool
 	cost     uint64
-	finish   func(parts []ref.Val) ref.Val // an empty optional part is nil
+	finish   func(parts []ref.Val) ref.Val // An empty optional part is nil.
 }
 
 func (c *constructor) run(f *Frame) ref.Val {

@@ -12,7 +12,7 @@ import (
 type loop struct {
 	over   term
 	depth  int
-	paired bool // it has two variables: an index or key, and a value
+	paired bool // It has two variables: an index or key, and a value.
 }
 
 // cursor takes a loop through its turns.

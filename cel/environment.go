@@ -2,7 +2,7 @@
 //
 // cel-go parses and checks each expression and supplies every function. A Planner turns the checked
 // expressions into one shared graph of closures, which a Frame runs while it meters Kubernetes' cost.
-// Near a cost limit, and in the few cases that the graph declines, cel-go's own interpreter decides.
+// Near a cost limit, and in the few cases that the graph declines, cel-go's own interpreter decides. It is not a stable API.
 package cel
 
 import (
@@ -26,14 +26,14 @@ const variablesTypeName = "kubernetes.variables"
 // dialect says which of the optional names an expression may use.
 type dialect struct {
 	variables, params, authorizer, patches, stored bool
-	mixed                                          bool // literals may hold values of different types
+	mixed                                          bool // Literals may hold values of different types.
 }
 
 // checker is the environment of one dialect.
 type checker struct {
 	env       *celgo.Env
 	mixed     bool
-	macroEnv  func() (*celgo.Env, error) // parses for Explain
+	macroEnv  func() (*celgo.Env, error) // Explain parses with this environment.
 	functions interpreter.Dispatcher
 	planner   interpreter.Interpreter
 
@@ -45,7 +45,7 @@ type checker struct {
 	variables *apiservercel.DeclType
 }
 
-var checkers sync.Map // dialect → func() (*checker, error)
+var checkers sync.Map // It maps a dialect to a func() (*checker, error).
 
 func checkerFor(d dialect) (*checker, error) {
 	build, _ := checkers.LoadOrStore(d, sync.OnceValues(func() (*checker, error) { return newChecker(d) }))
@@ -58,7 +58,7 @@ func newChecker(d dialect) (*checker, error) {
 	declarations := c.declarations(d)
 	declarations.EnvOptions = append(declarations.EnvOptions, boundedMacros(base.NewExpressionsEnv()))
 	set, err := base.Extend(declarations)
-	if err == nil && d.patches { // in a step of its own, or the declared types would replace its type provider
+	if err == nil && d.patches { // This is a step of its own, or the declared types would replace its type provider.
 		set, err = set.Extend(environment.VersionedOptions{
 			IntroducedVersion: version.MajorMinor(1, 0),
 			EnvOptions:        []celgo.EnvOption{common.ResolverEnvOption(&mutation.DynamicTypeResolver{}), library.JSONPatch()},

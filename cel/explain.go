@@ -19,7 +19,7 @@ import (
 
 // Observation is a subexpression and its value. For a loop's variable, the value says which element it was.
 type Observation struct {
-	Depth             int // it explains the nearest observation above it that has less
+	Depth             int // An observation explains the nearest one above it that has a smaller depth.
 	Expression, Value string
 }
 
@@ -81,7 +81,7 @@ func (x *explainer) value(e ast.Expr) ref.Val {
 	root := (&builder{Planner: program.planner, program: program, checker: x.checker, loops: slices.Clip(x.loops)}).
 		build(simplifier{x.checked, x.checker.env.CELTypeProvider()}.one(e))
 	f.reserve(program.planner)
-	for level := range levelCount { // the last planner numbered its memos alike
+	for level := range levelCount { // The last planner numbered its memos alike.
 		f.restamp(level)
 	}
 	f.startRun()
@@ -92,7 +92,7 @@ func (x *explainer) value(e ast.Expr) ref.Val {
 }
 
 func (x *explainer) text(e ast.Expr) string {
-	text, _ := parser.Unparse(e, x.checked.SourceInfo(), parser.WrapOnOperators()) // it fails only without macro calls
+	text, _ := parser.Unparse(e, x.checked.SourceInfo(), parser.WrapOnOperators()) // It fails only without macro calls.
 	return text
 }
 
@@ -203,7 +203,7 @@ func show(v ref.Val) string {
 	case *types.Err:
 		text = "error: " + v.Error()
 	case *values.Map:
-		encoded, _ := json.Marshal(v.Value()) // it was JSON
+		encoded, _ := json.Marshal(v.Value()) // The value came from JSON.
 		text = string(encoded)
 	case *values.List:
 		text = "["

@@ -36,15 +36,15 @@ type Frame struct {
 	clock  uint64
 	locals [maxLoopDepth]loopVariables
 
-	cost            uint64 // of the running expression, as Kubernetes counts it
-	checkpoint      uint64 // the cost at which to look at the limit and the deadline again
-	spent           uint64 // by the finished expressions of this Run
-	overcounts      bool   // the meter may be well above Kubernetes' figure
-	insideVariables int    // how many variables are being computed, each on a meter of its own
-	folding         bool   // the planner is computing a constant
+	cost            uint64 // This is the cost of the running expression, as Kubernetes counts it.
+	checkpoint      uint64 // At this cost, the limit and the deadline are checked again.
+	spent           uint64 // This is the cost of the finished expressions of this Run.
+	overcounts      bool   // The meter may be well above Kubernetes' figure.
+	insideVariables int    // It counts the variables being computed, each on a meter of its own.
+	folding         bool   // The planner is computing a constant.
 
-	built, buildLimit uint64 // the bytes of the values that this Run has built, and the most that it may
-	retained          uint64 // what earlier Runs built, which the memos may still hold
+	built, buildLimit uint64 // These are the bytes of the values that this Run has built, and the most that it may.
+	retained          uint64 // Earlier Runs built this many bytes, which the memos may still hold.
 
 	args       [maxArgs]ref.Val
 	walked     walkedList

@@ -15,7 +15,7 @@ import (
 const (
 	requestLevel = iota
 	paramsLevel
-	firstLoopLevel // and one more for each loop inside it
+	firstLoopLevel // Each loop inside it is one level higher.
 
 	maxLoopDepth = 12
 	levelCount   = firstLoopLevel + maxLoopDepth
@@ -32,13 +32,13 @@ type evaluator func(*Frame) ref.Val
 // node computes one subexpression for every policy that contains it.
 type node struct {
 	run      evaluator
-	constant ref.Val // the value, when it is known beforehand
-	path     *path   // set when the node is a selection
+	constant ref.Val // It is set when the value is known beforehand.
+	path     *path   // It is set when the node is a selection.
 	id, uses int
-	slot     int // the memo of a variable
+	slot     int // A variable's memo has this index.
 	depends  levels
-	boolean  bool // yields only bools and errors
-	instant  bool // gains nothing from a memo
+	boolean  bool // The node yields only bools and errors.
+	instant  bool // The node gains nothing from a memo.
 }
 
 // term is one use of a node. Its cost is what Kubernetes would charge here beyond what the node meters,
@@ -46,7 +46,7 @@ type node struct {
 type term struct {
 	*node
 	cost    uint64
-	literal bool // cel-go would treat it as a constant too, which changes what it charges
+	literal bool // cel-go would treat it as a constant too, which changes what it charges.
 }
 
 func (t term) eval(f *Frame) ref.Val {
@@ -59,11 +59,11 @@ func (t term) plus(cost uint64) term { return term{node: t.node, cost: t.cost + 
 // Planner builds one graph from many expressions. Add all programs, call Finish, and then run them
 // from any number of goroutines.
 type Planner struct {
-	nodes   map[string]term // by recipe
+	nodes   map[string]term // The key is the node's recipe.
 	scalars map[ref.Val]*node
 	count   int
 	key     []byte
-	memos   *atomic.Int32 // how many the planner and its branches have given out
+	memos   *atomic.Int32 // It counts the memos that the planner and its branches have given out.
 	scratch *Frame
 }
 
@@ -86,7 +86,7 @@ type recipe struct {
 	node
 	name     string
 	operands []term
-	binds    levels // the level of a loop, whose operands after the first are inside it
+	binds    levels // A loop has this level, and its operands after the first are inside it.
 }
 
 // add returns the node for a recipe. Here the three general passes meet: a recipe seen before is shared,
@@ -153,7 +153,7 @@ func (p *Planner) constant(v ref.Val) term {
 	switch v.(type) {
 	case types.Bool:
 		scalar, boolean = true, true
-	case types.String, types.Int, types.Uint, types.Null: // not Double, since 0.0 equals -0.0
+	case types.String, types.Int, types.Uint, types.Null: // Double is left out, since 0.0 equals -0.0.
 		scalar = true
 	}
 	if scalar && p.scalars[v] != nil {

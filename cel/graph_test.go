@@ -58,8 +58,8 @@ func TestFolding(t *testing.T) {
 		"object.kind == 'Pod' || object.spec.on":                 types.True,
 		"variables.kinds.exists(k, k == object.kind)":            types.False,
 		"object.kind == 'Pod' ? object.kind + '/' : object.name": types.String("Pod/"),
-		"object.spec.on && object.kind != 'Pod'":                 nil, // the left side may cost too much
-		"quantity('1Gi')":                                        nil, // requests must not share one
+		"object.spec.on && object.kind != 'Pod'":                 nil, // The left side may cost too much.
+		"quantity('1Gi')":                                        nil, // Requests must not share one.
 	} {
 		if got := plan(t, NewPlanner(), source, kinds).Constant(0); got != want {
 			t.Errorf("%s folds to %v, want %v", source, got, want)

@@ -122,7 +122,7 @@ func (b *builder) membership(needle, haystack term) (term, bool) {
 			strings[item] = true
 		case types.Bool, types.Int, types.Uint, types.Double:
 			if n, ok := item.ConvertToType(types.DoubleType).(types.Double); ok && (n >= 1<<53 || n <= -1<<53) {
-				return b.decline(), true // cel-go's lookup rounds these
+				return b.decline(), true // cel-go's lookup rounds these.
 			}
 			others = append(others, item)
 		default:
@@ -143,6 +143,6 @@ func (b *builder) membership(needle, haystack term) (term, bool) {
 			}
 			return types.False
 		}
-		panic(declined) // cel-go hashes the value, which fails for some types
+		panic(declined) // cel-go hashes the value, which fails for some types.
 	}}}), true
 }

@@ -100,7 +100,7 @@ func (b *builder) quantifier(l loop, body term, decisive types.Bool) term {
 
 // collect is map(), filter() and transformList(). An error does not end the loop, and a filter's replaces an earlier one.
 func (b *builder) collect(l loop, keep, item term) term {
-	appendCost := uint64(2) // reading the accumulator and adding to it
+	appendCost := uint64(2) // This pays for reading the accumulator and adding to it.
 	if !item.literal {
 		appendCost += common.ListCreateBaseCost
 	}
@@ -146,7 +146,7 @@ func (b *builder) accumulate(l loop, s *syntax) term {
 		first := initial.eval(f)
 		if sized, ok := first.(traits.Sizer); ok && sized.Size() == types.IntZero && first.Type() != types.StringType {
 			if !initial.literal || first.Type() != types.MapType {
-				panic(declined) // cel-go would swap it for a mutable one
+				panic(declined) // cel-go would swap it for a mutable one.
 			}
 			first = types.NewMutableMap(types.DefaultTypeAdapter, nil)
 		}

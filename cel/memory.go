@@ -58,7 +58,7 @@ var guards = map[string]*guard{
 
 // isPastCostLimit reports whether a call need not be made, since its price alone ends the expression.
 func (g *guard) isPastCostLimit(price price, args []ref.Val) bool {
-	const leastLength = 256 // shorter arguments are too cheap to be worth pricing twice
+	const leastLength = 256 // Shorter arguments are too cheap to be worth pricing twice.
 	first, last := args[0], args[len(args)-1]
 	return g.quadratic && length(first)+length(last) > leastLength && first.Type() == last.Type() && price(args, nil) > celconfig.PerCallLimit
 }
@@ -126,7 +126,7 @@ func comparisonSize(args []ref.Val) (kept, temporary uint64) {
 	}
 	temporary = deepSize(args[1])
 	if temporary > maxBuilt {
-		temporary = deepSize(args[0]) // a comparison ends with the smaller side
+		temporary = deepSize(args[0]) // A comparison ends with the smaller side.
 	}
 	return 0, temporary
 }
@@ -187,7 +187,7 @@ func quantitySize(args []ref.Val) (kept, temporary uint64) {
 	if i := strings.LastIndexAny(written, "eE"); i >= 0 {
 		digits += leadingNumber(strings.TrimLeft(written[i+1:], "+-"))
 	}
-	if digits < 1000 || strings.Trim(written, "0123456789.+-eEinumkKMGTP") != "" { // any other text fails at once
+	if digits < 1000 || strings.Trim(written, "0123456789.+-eEinumkKMGTP") != "" { // Any other text fails at once.
 		return 0, 0
 	}
 	return 0, 1000 * digits
@@ -199,7 +199,7 @@ func leadingNumber(text string) uint64 {
 	if digits == "" {
 		return 0
 	}
-	n, _ := strconv.ParseUint(digits, 10, 32) // it gives the largest value for one that is out of range
+	n, _ := strconv.ParseUint(digits, 10, 32) // It gives the largest value for one that is out of range.
 	return n
 }
 
@@ -215,7 +215,7 @@ func foundSize(args []ref.Val) (kept, temporary uint64) {
 }
 
 func rangeSize(args []ref.Val) (kept, temporary uint64) {
-	const longest = 1_000_000 // cel-go refuses a longer range
+	const longest = 1_000_000 // cel-go refuses a longer range.
 	if n, ok := args[0].(types.Int); ok && n > 0 && n <= longest {
 		kept = bytesPerItem * uint64(n)
 	}

@@ -17,9 +17,9 @@ const checkEvery = 1 << 13
 type stop int
 
 const (
-	declined     stop = iota // cel-go's interpreter must decide
-	farPastLimit             // the expression costs more than certainlyOver
-	interrupted              // the request's context has ended
+	declined     stop = iota // cel-go's interpreter must decide.
+	farPastLimit             // The expression costs more than certainlyOver.
+	interrupted              // The request's context has ended.
 )
 
 var errCostLimit = types.NewErr("operation cancelled: actual cost limit exceeded")

@@ -28,9 +28,9 @@ const (
 )
 
 type parseCache[T any] struct {
-	size   func(string) uint64 // estimates the memory of the parsed text
+	size   func(string) uint64 // It estimates the memory of the parsed text.
 	parse  func(string) (*T, error)
-	parsed sync.Map // string → *T
+	parsed sync.Map // It maps a string to a *T.
 	bytes  atomic.Uint64
 }
 
@@ -46,7 +46,7 @@ func (c *parseCache[T]) get(text string) *T {
 	if size > maxCachedEntry {
 		return nil
 	}
-	text = strings.Clone(text) // it may be part of a much longer one
+	text = strings.Clone(text) // It may be part of a much longer one.
 	parsed, err := c.parse(text)
 	if err != nil {
 		parsed = nil
@@ -65,7 +65,7 @@ func cachingQuantities(parse implementation) implementation {
 			if cached := quantities.get(string(text)); cached != nil {
 				// A comparison may rewrite a Quantity's fields, but not the decimal that one points to.
 				if len(f.quantities) == maxCached {
-					f.quantities = nil // leaves a loop's earlier turns to the collector
+					f.quantities = nil // This leaves a loop's earlier turns to the garbage collector.
 				}
 				f.quantities = append(f.quantities, *cached)
 				return apiservercel.Quantity{Quantity: &f.quantities[len(f.quantities)-1]}

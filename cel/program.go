@@ -26,7 +26,7 @@ type Program struct {
 	expressions []*Expression
 	roots       []term
 	variables   []*variable
-	ceiling     *ceiling // only of Messages
+	ceiling     *ceiling // Only Messages have one.
 }
 
 // Program plans expressions. A nil one holds its place in the results.
@@ -93,7 +93,7 @@ type builder struct {
 	*Planner
 	program *Program
 	checker *checker
-	loops   [][]string // the variables of the enclosing loops, outermost first
+	loops   [][]string // These are the variables of the enclosing loops, outermost first.
 }
 
 func (b *builder) build(s *syntax) term {
@@ -125,7 +125,7 @@ func (b *builder) ident(name string, steps []step) term {
 	if local, ok := b.local(name); ok {
 		return b.path(local, true, steps)
 	}
-	name = strings.TrimPrefix(name, ".") // a leading dot only passes over loop variables
+	name = strings.TrimPrefix(name, ".") // A leading dot only passes over loop variables.
 	if known, used := b.known(name, steps); known != nil {
 		return b.path(b.constant(known).plus(uint64(used)), false, steps[used:])
 	}

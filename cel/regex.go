@@ -57,7 +57,7 @@ func patternSize(pattern string) uint64 {
 	}
 	parsed, err := regexpsyntax.Parse(pattern, regexpsyntax.Perl)
 	if err != nil {
-		return size // compiling fails at the same point
+		return size // Compiling fails at the same point.
 	}
 	return size + bytesPerInstruction*repeatedInstructions(parsed, 1)
 }
@@ -65,7 +65,7 @@ func patternSize(pattern string) uint64 {
 // repeatedInstructions counts the instructions that counted repetitions add to a pattern which is itself repeated.
 func repeatedInstructions(re *regexpsyntax.Regexp, times uint64) uint64 {
 	if re.Op == regexpsyntax.OpRepeat {
-		times *= uint64(max(re.Min, re.Max, 1)) // the parser keeps the product of nested counts within 1,000
+		times *= uint64(max(re.Min, re.Max, 1)) // The parser keeps the product of nested counts within 1,000.
 	}
 	count := times - 1
 	if re.Op == regexpsyntax.OpLiteral {

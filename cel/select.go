@@ -26,7 +26,7 @@ func (b *builder) attribute(s *syntax) term {
 	conditional := base.calls(operators.Conditional)
 	switch {
 	case s.form == hasForm && conditional:
-		return b.decline() // cel-go charges this -1
+		return b.decline() // cel-go charges this -1.
 	case s.form == hasForm:
 		return b.presence(b.resolve(s, nil))
 	case conditional:
@@ -52,7 +52,7 @@ func (b *builder) resolve(s *syntax, steps []step) term {
 type step struct {
 	key            term
 	field          string
-	isField        bool // the key is a constant string
+	isField        bool // The key is a constant string.
 	optional, test bool
 }
 
@@ -74,7 +74,7 @@ func (m *missingField) Error() string { return "no such key: " + m.field }
 // path is a value followed by steps.
 type path struct {
 	root    term
-	unwraps bool // an optional root is looked into, unlike an optional met on the way
+	unwraps bool // An optional root is looked into, unlike an optional met on the way.
 	steps   []step
 }
 
@@ -128,7 +128,7 @@ func (p *path) walk(f *Frame) (v ref.Val, optional bool) {
 		}
 		failed := isError(v)
 		if optional && (v == nil || failed) {
-			return v, !failed // an optional step is charged only when it finds something
+			return v, !failed // An optional step is charged only when it finds something.
 		}
 		f.cost++
 		if failed {
@@ -160,7 +160,7 @@ func (s *step) index(f *Frame, operand ref.Val, mayBeAbsent bool) ref.Val {
 		}
 	}
 	if t, ok := operand.Type().(*types.Type); !ok || t.Kind() == types.StructKind {
-		panic(declined) // how cel-go reads a struct's field depends on its static type
+		panic(declined) // How cel-go reads a struct's field depends on its static type.
 	}
 	var found any
 	present := true

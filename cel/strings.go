@@ -5,12 +5,11 @@ import (
 	"regexp"
 	"strings"
 
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
-
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/celgate/celgate/cel/values"
 )
@@ -43,7 +42,7 @@ func stringFunctionFor(overload string, operand ref.Val) stringFunction {
 	case overloads.Matches, overloads.MatchesString:
 		var fixed *regexp.Regexp
 		if pattern, ok := operand.(types.String); ok && patternSize(string(pattern)) <= maxCachedEntry {
-			fixed, _ = regexp.Compile(string(pattern)) // the general call reports a bad pattern
+			fixed, _ = regexp.Compile(string(pattern)) // The general call reports a bad pattern.
 		}
 		return func(_ *Frame, text, pattern string) (ref.Val, uint64) {
 			compiled, cost := fixed, matchCost(textSize(text), textSize(pattern))

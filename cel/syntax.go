@@ -10,12 +10,12 @@ import (
 // syntax is a checked expression with its names resolved, in a fraction of the memory of cel-go's tree and tables.
 type syntax struct {
 	form     form
-	optional bool      // a.?b, a[?b], or the ?x of a literal
-	name     string    // of the identifier, function or struct type
-	overload string    // of a call, when the checker found only one
-	value    ref.Val   // of a literal
-	args     []*syntax // a method's receiver comes first
-	names    []string  // a struct's fields, or a loop's first, second and accumulator variables
+	optional bool      // The source was a.?b, a[?b], or the ?x of a literal.
+	name     string    // It names the identifier, function or struct type.
+	overload string    // It is set for a call when the checker found only one overload.
+	value    ref.Val   // It is set for a literal.
+	args     []*syntax // A method's receiver comes first.
+	names    []string  // They name a struct's fields, or a loop's first, second and accumulator variables.
 }
 
 type form uint8
@@ -23,14 +23,14 @@ type form uint8
 const (
 	literalForm form = iota
 	identForm
-	selectForm // args: operand, key. Fields and indexes alike
-	hasForm    // args: operand, key
+	selectForm // The args are the operand and the key, for fields and indexes alike.
+	hasForm    // The args are the operand and the key.
 	callForm
-	listForm   // args: an entryForm for each element
-	mapForm    // args: an entryForm for each key and value
-	structForm // args: an entryForm for each field
+	listForm   // The args are an entryForm for each element.
+	mapForm    // The args are an entryForm for each key and value.
+	structForm // The args are an entryForm for each field.
 	entryForm
-	loopForm // args: range, initial accumulator, condition, step, result
+	loopForm // The args are the range, the initial accumulator, the condition, the step and the result.
 )
 
 func simplify(checked *ast.AST, provider types.Provider) *syntax {
@@ -60,7 +60,7 @@ func (s simplifier) one(e ast.Expr) *syntax {
 	case ast.IdentKind:
 		return s.ident(e, reference)
 	case ast.SelectKind:
-		if reference != nil { // a dotted name, such as authorizer.requestResource
+		if reference != nil { // It is a dotted name, such as authorizer.requestResource.
 			return s.ident(e, reference)
 		}
 		out := &syntax{form: selectForm, args: []*syntax{s.one(e.AsSelect().Operand()), {value: types.String(e.AsSelect().FieldName())}}}

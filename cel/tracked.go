@@ -56,7 +56,7 @@ type trackedRun struct {
 func (r *trackedRun) evaluate(e *Expression) ref.Val {
 	program, err := e.tracked()
 	if err != nil {
-		panic(err) // it compiled when it was loaded
+		panic(err) // It compiled when it was loaded.
 	}
 	v, details, err := program.ContextEval(r.frame.ctx, r)
 	if cost := details.ActualCost(); cost != nil {
@@ -96,7 +96,7 @@ func (r *trackedRun) lazyVariables() ref.Val {
 	for _, v := range r.scope.Variables {
 		started := false
 		r.variables.Append(v.Name, func(*lazy.MapValue) ref.Val {
-			if started { // possible through dyn(variables), or a name defined twice
+			if started { // A variable can reach itself through dyn(variables), or a name defined twice.
 				return types.NewErr("composited variable %q refers to itself", v.Name)
 			}
 			started = true

@@ -57,7 +57,7 @@ func (g *guardedCall) Exec(in *interpreter.ExecutionFrame) ref.Val {
 		}
 	}
 	if failed == nil && g.guard.isPastCostLimit(g.price, args) {
-		return errCostLimit // the tracker now charges the price, and ends the expression
+		return errCostLimit // The tracker now charges the price, and ends the expression.
 	}
 	// There is no Frame while cel-go converts a constant.
 	if frame, running := in.ResolveName(frameName); running {

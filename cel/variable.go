@@ -13,8 +13,8 @@ import (
 // and not against the expressions that read it.
 type variable struct {
 	name  string
-	value term   // without a node while it is being planned
-	fixed uint64 // the cost of a constant
+	value term   // It has no node while it is being planned.
+	fixed uint64 // This is the cost when the value is a constant.
 }
 
 // spent is the variable's cost, if any policy has read it during this request.
@@ -55,7 +55,7 @@ func (p *Program) variable(name string) (term, bool) {
 	if i := slices.IndexFunc(p.variables, func(v *variable) bool { return v.name == name }); i >= 0 {
 		return p.variables[i].value, p.variables[i].value.node != nil
 	}
-	for _, declared := range slices.Backward(p.scope.Variables) { // of two with one name, Kubernetes keeps the last
+	for _, declared := range slices.Backward(p.scope.Variables) { // Of two with one name, Kubernetes keeps the last.
 		if declared.Name != name {
 			continue
 		}

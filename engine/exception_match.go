@@ -128,7 +128,7 @@ func (r *evaluation) exception(p *plannedPolicy) (found *policies.Exception, mos
 		if err != nil {
 			return nil, notCovered, err
 		}
-		if c.hold() { // one that errs excuses nothing
+		if c.hold() { // One that errs excuses nothing.
 			found, most = e.Exception, how
 		}
 		if most == covered {

@@ -148,7 +148,7 @@ func TestAnExceptionExcusesOnlyWhatItNames(t *testing.T) {
 func TestAnExceptionExpiresWithoutAReload(t *testing.T) {
 	documents := labelling + exception("policyNames: [team], expires: '2000-01-01T01:00:00Z', matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: default}}}")
 	e := newEngine(documents)
-	synctest.Test(t, func(t *testing.T) { // its clock starts at midnight on that day
+	synctest.Test(t, func(t *testing.T) { // Its clock starts at midnight on that day.
 		got := decide(t, e.Mutate, engine.AllPolicies, review(""))
 		if want := `[{"exception":"x","policy":"team","binding":"team","reason":"because"}]`; got.Patch != nil || got.AuditAnnotations[engine.ExceptionsKey] != want {
 			t.Errorf("got %s and %q", got.Patch, got.AuditAnnotations)

@@ -34,7 +34,7 @@ func TestAFoldedParamIsNeverStale(t *testing.T) {
 		e := engine.New(loaded.Set, world, engine.Settings{})
 		expect := func(want string) {
 			t.Helper()
-			for range 2 { // at once, and when the plan has been folded again
+			for range 2 { // The answer is checked at once, and when the plan has been folded again.
 				if got := decide(t, e.Validate, engine.AllPolicies, review("")).Failures[0].ClientMessage(); got != want {
 					t.Errorf("got %q, want %q", got, want)
 				}
@@ -78,7 +78,7 @@ func TestAPanicWhilePlanningFailsOnlyARequest(t *testing.T) {
 			if got := decide(t, e.Validate, engine.AllPolicies, review("")); got.Allowed != (open == "yes") {
 				t.Errorf("open: %s: allowed is %v", open, got.Allowed)
 			}
-			time.Sleep(time.Minute) // the plan is folded again meanwhile
+			time.Sleep(time.Minute) // The plan is folded again meanwhile.
 		}
 		first, second := engine.New(loaded.Set, world, engine.Settings{}), engine.New(loaded.Set, world, engine.Settings{})
 		expect(first, "yes")

@@ -35,7 +35,7 @@ var GeneratedKinds = []schema.GroupVersionKind{
 // Generated is an object that a trigger should have.
 type Generated struct {
 	Policy string
-	Index  int // in the policy's `generate`
+	Index  int // This is the place in the policy's `generate`.
 	// Object is unstructured, with the server's defaults, its namespace, celgate's marks, and the trigger as its owner.
 	Object map[string]any
 	// CopyFrom names the object of the same kind, in celgate's namespace, whose data Object still lacks.

@@ -13,7 +13,7 @@ import (
 
 // matcher is what remains of a policy's or binding's matchResources once the shape is known.
 type matcher struct {
-	clauses             []clause // the first that fits the name decides
+	clauses             []clause // The first that fits the name decides.
 	namespaces, objects selector
 }
 
@@ -28,7 +28,7 @@ func newSelector(s *metav1.LabelSelector) selector {
 	}
 	parsed, err := metav1.LabelSelectorAsSelector(s)
 	if err != nil {
-		panic(err) // it was validated when it was loaded
+		panic(err) // It was validated when it was loaded.
 	}
 	requirements, _ := parsed.Requirements()
 	return selector(requirements)

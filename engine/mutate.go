@@ -18,10 +18,10 @@ import (
 // mutator carries an object through the mutations of one request.
 type mutator struct {
 	*evaluation
-	original, content map[string]any // unstructured; nil until a mutation needs them
+	original, content map[string]any // Both are unstructured, and nil until a mutation needs them.
 	kind              *kinds.Kind
-	applied           bool     // some mutation succeeded, even if it changed nothing
-	record            []string // a line for each change
+	applied           bool     // Some mutation succeeded, even if it changed nothing.
+	record            []string // It has a line for each change.
 	repeatable        map[invocationKey]bool
 }
 
@@ -141,7 +141,7 @@ func (m *mutator) changesOldObject(b *plannedBinding, params *param) (changes bo
 	err = m.asOldObject(b, params, func(c oldConditions) error {
 		old := mutator{evaluation: m.evaluation}
 		for i := 0; i < len(b.policy.mutations) && !changes && !c.errored; i++ {
-			before, _ := old.apply(&b.policy.mutations[i]) // an error changes nothing
+			before, _ := old.apply(&b.policy.mutations[i]) // An error changes nothing.
 			changes = before != nil
 		}
 		return nil

@@ -18,7 +18,7 @@ import (
 type plannedMutation struct {
 	policies.Mutation
 	program *cel.Program
-	fixed   *change // when no request can alter it
+	fixed   *change // It is set when no request can alter the change.
 }
 
 // change is the value of a mutation: one of the two.
@@ -87,7 +87,7 @@ func (c change) applyTo(object map[string]any, kind *kinds.Kind) (map[string]any
 		patched, err = kind.Normalize(object, patched)
 	}
 	if err != nil {
-		return nil, apierrors.NewInternalError(err) // as in Kubernetes, whatever the failurePolicy
+		return nil, apierrors.NewInternalError(err) // Kubernetes does the same, whatever the failurePolicy.
 	}
 	return patched, nil
 }

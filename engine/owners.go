@@ -72,7 +72,7 @@ func parentOf(child owner, podLabels *values.Map) (owner, bool) {
 		hash, _ := podLabels.Text(appsv1.DefaultDeploymentUniqueLabelKey)
 		return owner{kinds.Deployment, name}, hash == suffix
 	case kinds.Job:
-		const digitsOfAMinute = 8 // counted from 1970
+		const digitsOfAMinute = 8 // Minutes are counted from 1970.
 		return owner{kinds.CronJob, name}, len(suffix) == digitsOfAMinute && strings.Trim(suffix, "0123456789") == ""
 	}
 	return owner{}, false

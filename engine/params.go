@@ -20,15 +20,15 @@ import (
 type ParamSet struct {
 	namespaced bool
 	writing    sync.Mutex
-	namespaces sync.Map // name → []*param in order of name, never changed in place
+	namespaces sync.Map // It maps a name to a []*param in order of name, which is never changed in place.
 }
 
 type param struct {
 	namespace, name string
 	object          map[string]any
 	labels          *values.Map
-	replaced        atomic.Bool    // or deleted
-	value           func() ref.Val // most objects of a kind such as ConfigMap are never any policy's params
+	replaced        atomic.Bool    // It is also set when the object was deleted.
+	value           func() ref.Val // Most objects of a kind such as ConfigMap are never any policy's params.
 }
 
 // noParams is the one run of a policy that is given no params.
@@ -99,9 +99,9 @@ func span(all []*param, name string) (start, end int) {
 type paramRef struct {
 	*admissionregistrationv1.ParamRef
 	set      *ParamSet
-	err      error // the binding's configuration error, in place of a set
+	err      error // This is the binding's configuration error. With it there is no set.
 	selector selector
-	defaults []*param // what stands in when nothing is found, if anything
+	defaults []*param // They stand in when nothing is found.
 }
 
 func newParamRef(policy *policies.Policy, b *policies.Binding, params Params) paramRef {

@@ -15,7 +15,7 @@ type phase struct {
 	unbound  []string
 	// isTrial makes mutations take effect although they only observe, to show what they would do.
 	isTrial bool
-	plans   [routeCount]sync.Map // shape key → *shapePlans
+	plans   [routeCount]sync.Map // Each maps a shape's key to its *shapePlans.
 	planned atomic.Int32
 }
 

@@ -17,22 +17,22 @@ import (
 // and expressions specialised and joined into one graph. It is immutable.
 type plan struct {
 	isTrial  bool
-	bindings []plannedBinding // by policy, then by name
+	bindings []plannedBinding // They are in order of policy, then of name.
 	index    labelIndex
 	// misconfigured is set when the param kind of some policy is in error.
 	misconfigured bool
-	canFold       bool     // some policy has one binding, to one object
-	folded        []*param // the plan holds only while none of them is replaced
+	canFold       bool     // Some policy has one binding, to one object.
+	folded        []*param // The plan holds only while none of them is replaced.
 }
 
 type plannedPolicy struct {
 	*policies.Policy
 	matcher   matcher
-	paramsErr error    // why its param kind cannot be used
-	folded    []*param // the one object that the programs take `params` to be, if any
+	paramsErr error    // It says why the policy's param kind cannot be used.
+	folded    []*param // If it has an object, the programs take `params` to be that one.
 
-	exceptions     func() *plannedExceptions // nil when none names the policy
-	finishPlanning func()                    // nil when the programs are there already
+	exceptions     func() *plannedExceptions // It is nil when no exception names the policy.
+	finishPlanning func()                    // It is nil when the programs are there already.
 
 	// A program is nil when the policy has no such expression.
 	conditions, templates              *cel.Program
@@ -56,7 +56,7 @@ func newPlan(p *phase, shape Shape, route Route, world *World, fold bool) *plan 
 	}
 	rules, planner, scopes := newRuleMatcher(shape, route, world.Versions), cel.NewPlanner(), newScopes(shape)
 	defer planner.Finish()
-	var byPolicy [][2]int // spans of out.bindings
+	var byPolicy [][2]int // Each is a span of out.bindings.
 	for _, bound := range p.policies {
 		policy := &plannedPolicy{Policy: bound.Policy, matcher: rules.forPolicy(bound.Match)}
 		if policy.matcher.never() {

@@ -71,7 +71,7 @@ func (r *Request) readFields(fields *values.Node) {
 	text := func(of *values.Node, key string) string {
 		v := of.Get(key).Text()
 		all.Write(v)
-		all.WriteByte(0xff) // in no valid UTF-8
+		all.WriteByte(0xff) // No valid UTF-8 has this byte.
 		return all.String()[all.Len()-len(v)-1 : all.Len()-1]
 	}
 	kind := func(of *values.Node) schema.GroupVersionKind {

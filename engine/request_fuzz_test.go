@@ -23,7 +23,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		defer request.Release()
 		if !utf8.ValidString(request.UID) {
-			return // no JSON encoder sends it
+			return // No JSON encoder sends it.
 		}
 		text := (&engine.Decision{Allowed: true}).AppendReview(nil, request)
 		var answer admissionv1.AdmissionReview

@@ -11,7 +11,7 @@ import (
 
 // clause is a rule that matches a shape. All that is left to compare is the request's name.
 type clause struct {
-	names []string // none means any
+	names []string // An empty list matches any name.
 	skips bool
 	// needs is set when the policy wants the object in a version that we were not sent.
 	needs *schema.GroupVersionResource
@@ -29,7 +29,7 @@ type ruleMatcher struct {
 func newRuleMatcher(shape Shape, route Route, versions Versions) *ruleMatcher {
 	m := &ruleMatcher{shape: shape, route: route, sent: shape.target(shape.Resource)}
 	if route == AsSent && shape.Resource != shape.RequestResource {
-		m.route = AllPolicies // no other call will make up for what this one passes over
+		m.route = AllPolicies // No other call will make up for what this one passes over.
 	}
 	resources := slices.Concat([]schema.GroupVersionResource{shape.RequestResource}, versions.Equivalents(shape.RequestResource), []schema.GroupVersionResource{shape.Resource})
 	for i, resource := range resources {
@@ -112,7 +112,7 @@ func (m *ruleMatcher) forPolicy(resources *admissionregistrationv1.MatchResource
 		case m.route == AsSent:
 			return clause{skips: true}
 		case match.IsEquivalent(resources) && slices.ContainsFunc(resources.ResourceRules, m.sent.Matches):
-			return clause{} // it is written for this version too
+			return clause{} // It is written for this version too.
 		}
 		return clause{needs: &picked}
 	})

@@ -22,15 +22,15 @@ const (
 
 // Step is one run of a policy, for a binding and a param, or why there was none.
 type Step struct {
-	Policy, Binding string // Binding is empty when the policy itself did not match
-	Param           string // name or namespace/name, if it had one
+	Policy, Binding string // Binding is empty when the policy itself did not match.
+	Param           string // It is name or namespace/name, or empty without a param.
 
 	// Skipped is empty for a run. Values explain a matchCondition that was false.
 	Skipped string
 	Values  []cel.Observation
 
-	Validations []Check // empty when an error came before them
-	Applied     []int   // the mutations that changed the object
+	Validations []Check // It is empty when an error came before the validations.
+	Applied     []int   // These mutations changed the object.
 }
 
 // Check is the result of one validation.

@@ -85,7 +85,7 @@ func message(v *policies.Validation, computed ref.Val) string {
 	if text, ok := computed.(types.String); ok {
 		trimmed := strings.TrimSpace(string(text))
 		if trimmed != "" && len(trimmed) <= celconfig.MaxEvaluatedMessageExpressionSizeBytes && !strings.Contains(trimmed, "\n") {
-			return strings.Clone(trimmed) // it may be a small part of a large text
+			return strings.Clone(trimmed) // It may be a small part of a large text.
 		}
 	}
 	if trimmed := strings.TrimSpace(v.Message); trimmed != "" {

@@ -34,7 +34,7 @@ func (v *validator) shape(path *field.Path, node *yamldoc.Node, t reflect.Type) 
 		t = t.Elem()
 	}
 	switch kind := t.Kind(); {
-	case node.Kind == yamldoc.Scalar && node.Scalar == nil: // null fits everything
+	case node.Kind == yamldoc.Scalar && node.Scalar == nil: // Null fits every type.
 	case t == reflect.TypeFor[[]byte]():
 		v.leaf(path, node, t, "base64 text")
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
@@ -87,7 +87,7 @@ func (v *validator) wrongType(path *field.Path, node *yamldoc.Node, want string)
 	v.problems = append(v.problems, problem{Error: field.TypeInvalid(path, nil, message), message: message})
 }
 
-var jsonFieldsByType sync.Map // reflect.Type → map[string]reflect.Type
+var jsonFieldsByType sync.Map // It maps a reflect.Type to a map[string]reflect.Type.
 
 // jsonFields gives the types of a struct's fields by their JSON names.
 func jsonFields(t reflect.Type) map[string]reflect.Type {

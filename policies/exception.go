@@ -16,9 +16,9 @@ type Exception struct {
 	Name, Reason string
 	// PolicyNames are of either phase.
 	PolicyNames []string
-	Match       *admissionregistrationv1.MatchResources // nil when only Conditions narrow it
+	Match       *admissionregistrationv1.MatchResources // It is nil when only Conditions narrow the exception.
 	Conditions  []Condition
-	Expires     time.Time // zero for never
+	Expires     time.Time // The zero time means never.
 }
 
 // Expired reports whether the exception no longer excuses anything.

@@ -54,7 +54,7 @@ type writtenData struct {
 
 func (v *validator) generator(document *generatorDocument) *Policy {
 	spec := document.Spec
-	v.noAuthorizer = true // a stored object has no user to ask about
+	v.noAuthorizer = true // A stored object has no user to ask about.
 	policy := v.policy(Generating, document.ObjectMeta, commonSpec{match: spec.MatchConstraints, conditions: spec.MatchConditions, variables: spec.Variables}, nil)
 	if spec.MatchConstraints != nil {
 		for i, rule := range spec.MatchConstraints.ResourceRules {

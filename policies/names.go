@@ -25,7 +25,7 @@ func refuseRepeatedNames(files []*file) {
 	first := make(map[identity]place, total)
 	for _, f := range files {
 		entries := f.entries
-		f.entries = make([]entry, 0, len(entries)) // the cache keeps the original
+		f.entries = make([]entry, 0, len(entries)) // The cache keeps the original.
 		for _, e := range entries {
 			earlier, repeated := first[e.identity]
 			if !repeated {

@@ -48,9 +48,9 @@ type Condition struct {
 // Validation is one check of a validating policy.
 type Validation struct {
 	Expression        *cel.Expression
-	MessageExpression *cel.Expression // nil when not given
+	MessageExpression *cel.Expression // It is nil when the policy gives none.
 	Message           string
-	Reason            metav1.StatusReason // empty when not given
+	Reason            metav1.StatusReason // It is empty when the policy gives none.
 }
 
 // AuditAnnotation is a value that a validating policy adds to the audit log.
@@ -70,9 +70,9 @@ type Binding struct {
 	Phase      Phase
 	Name       string
 	PolicyName string
-	Match      *admissionregistrationv1.MatchResources // nil when the binding narrows nothing
+	Match      *admissionregistrationv1.MatchResources // It is nil when the binding narrows nothing.
 	ParamRef   *admissionregistrationv1.ParamRef
-	Actions    []admissionregistrationv1.ValidationAction // only when validating
+	Actions    []admissionregistrationv1.ValidationAction // Only a validating binding has them.
 	// DefaultParams is the unstructured object that stands in when ParamRef finds none. It is nil unless the binding gives one.
 	DefaultParams map[string]any
 }

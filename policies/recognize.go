@@ -18,7 +18,7 @@ const admissionGroup, ownGroup = admissionregistrationv1.GroupName, "celgate.dev
 type admissionKind struct {
 	group    string
 	empty    func() metav1.Object
-	isPolicy bool // or another kind that belongs in a policy ConfigMap
+	isPolicy bool // It is also set for the other kinds that belong in a policy ConfigMap.
 }
 
 func kindOf[T any, P interface {

@@ -39,7 +39,7 @@ func TestReloadKeepsUnchangedPolicies(t *testing.T) {
 			var loader policies.Loader
 			documents := manyPolicies(3, 0)
 			before := loader.Load(layout(documents)).Policies
-			loader.Load(layout(documents)) // reuses all at once, and must still remember the parts
+			loader.Load(layout(documents)) // This reuses all at once, and must still remember the parts.
 			documents[0] += "    message: changed\n"
 			after := loader.Load(layout(documents)).Policies
 			if after[0].Validations[1].Message != "changed" || after[1].Policy != before[1].Policy || after[2].Policy != before[2].Policy {

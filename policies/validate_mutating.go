@@ -36,7 +36,7 @@ func (v *validator) reinvocationPolicy(parent *field.Path, policy *admissionregi
 type patchBody struct {
 	name       string
 	role       role
-	expression *string // nil when the field is absent
+	expression *string // It is nil when the field is absent.
 }
 
 func (v *validator) mutation(path *field.Path, written admissionregistrationv1.Mutation, variables []cel.Variable) *cel.Expression {

@@ -31,7 +31,7 @@ func (c *configMapCheck) answer(ctx context.Context, body []byte) ([]byte, resul
 	var cm, old corev1.ConfigMap
 	if json.Unmarshal(body, &review) != nil || review.Request == nil || json.Unmarshal(review.Request.Object.Raw, &cm) != nil ||
 		(review.Request.OldObject.Raw != nil && json.Unmarshal(review.Request.OldObject.Raw, &old) != nil) {
-		return nil, resultError, errors.New("the review is not about a ConfigMap") // the parser's error may quote the body
+		return nil, resultError, errors.New("the review is not about a ConfigMap") // The parser's error may quote the body.
 	}
 	response, err := c.judge(ctx, &cm, &old)
 	if err != nil {

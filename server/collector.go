@@ -25,7 +25,7 @@ func paceCollector(ctx context.Context, served *atomic.Int64) {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
-	var recent [3]uint64 // what requests allocated in each of the last seconds; the least counts
+	var recent [3]uint64 // Requests allocated this much in each of the last seconds. The least counts.
 	current, before := 100, uint64(0)
 	for ticks, collected := time.Tick(time.Second), nextCollection(); ; {
 		select {

@@ -26,7 +26,7 @@ type listener struct {
 
 	mutex      sync.Mutex
 	open       map[*connection]bool
-	unfinished []*connection // the oldest first
+	unfinished []*connection // The oldest comes first.
 }
 
 func limit(inner net.Listener, most int, log *zap.Logger) net.Listener {
@@ -75,7 +75,7 @@ func (l *listener) evict(c *connection) {
 	if secure, ok := socket.(*tls.Conn); ok {
 		socket = secure.NetConn()
 	}
-	_ = socket.Close() // its own goroutine finds it closed
+	_ = socket.Close() // Its own goroutine finds it closed.
 }
 
 func (l *listener) forget(c *connection) {
@@ -110,7 +110,7 @@ func (c *connection) shakeHands() {
 	if !ok {
 		return
 	}
-	_ = secure.SetWriteDeadline(time.Now().Add(readTimeout)) // it fails only on a closed connection, as the handshake will
+	_ = secure.SetWriteDeadline(time.Now().Add(readTimeout)) // It fails only on a closed connection, as the handshake will.
 	if err := secure.Handshake(); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
 		c.listener.log.Info("TLS handshake failed", zap.Stringer("remote", c.RemoteAddr()), zap.Error(err))
 	}

@@ -124,7 +124,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	w.Header()["Content-Type"] = jsonContentType
 	w.Header().Set("Content-Length", strconv.Itoa(len(answer)))
-	_, _ = w.Write(answer) // the only error is a caller that has gone
+	_, _ = w.Write(answer) // The only error is a caller that has gone.
 	h.metrics.observe(to.phase, request, outcome, time.Since(start))
 }
 

@@ -169,7 +169,7 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 		if response.StatusCode != http.StatusRequestTimeout || time.Since(start) != readTimeout {
 			t.Errorf("got %d after %v", response.StatusCode, time.Since(start))
 		}
-		time.Sleep(time.Second) // net/http lingers before it closes
+		time.Sleep(time.Second) // net/http lingers before it closes.
 	})
 	f.wantIdle(t)
 }

@@ -44,7 +44,7 @@ type load struct {
 // Bytes count as they arrive and the request only once it is whole, so a client that stalls holds next to nothing.
 func (l *load) receive(r *http.Request, buffer *bytes.Buffer) (size int, err error) {
 	if r.ContentLength > maxBodyBytes {
-		_, _ = io.CopyN(buffer, r.Body, bytes.MinRead) // its start has the uid, which a denial needs
+		_, _ = io.CopyN(buffer, r.Body, bytes.MinRead) // Its start has the uid, which a denial needs.
 		return 0, errTooLarge
 	}
 	err = l.read(r.Body, buffer)

@@ -48,7 +48,7 @@ func (c call) logDecision(decision *engine.Decision) {
 	case len(decision.Failures) > 0:
 	case c.outcome == resultAllowed:
 		c.write(zap.DebugLevel, "admitted")
-	case c.outcome == resultDenied: // by an error that no failurePolicy excuses
+	case c.outcome == resultDenied: // The cause is an error that no failurePolicy excuses.
 		c.write(zap.WarnLevel, "request refused", zap.String("message", shorten(decision.Message())))
 	}
 	listed := min(len(decision.Failures), engine.MaxListed)

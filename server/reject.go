@@ -60,13 +60,13 @@ func (h *handler) denyOversized(w http.ResponseWriter, r *http.Request, start []
 	if uid == "" {
 		return false
 	}
-	_, _ = io.Copy(io.Discard, r.Body) // a caller does not read an answer that comes before it has sent all; the read timeout bounds this
+	_, _ = io.Copy(io.Discard, r.Body) // A caller does not read an answer that comes before it has sent all. The read timeout bounds this.
 	response := &admissionv1.AdmissionResponse{UID: types.UID(uid), Allowed: h.Settings.Observe}
 	if !response.Allowed {
 		response.Result = &apierrors.NewRequestEntityTooLargeError("celgate cannot judge the request: " + cause.Error()).ErrStatus
 	}
 	w.Header()["Content-Type"] = jsonContentType
 	review := admissionv1.AdmissionReview{TypeMeta: metav1.TypeMeta{APIVersion: cmp.Or(version, admissionv1.SchemeGroupVersion.String()), Kind: "AdmissionReview"}, Response: response}
-	_ = json.NewEncoder(w).Encode(review) // the only error is a caller that has gone
+	_ = json.NewEncoder(w).Encode(review) // The only error is a caller that has gone.
 	return true
 }

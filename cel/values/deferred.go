@@ -18,9 +18,9 @@ var deferredKey = []byte(`"managedFields":[`)
 
 type deferred struct {
 	rest, texts []byte
-	ends        []int // of each list in texts
+	ends        []int // Each list in texts ends at one of these.
 	parsers     []*fastjson.Parser
-	used        int // parsers
+	used        int // It counts the parsers in use.
 }
 
 // cut returns text without the lists.
@@ -36,7 +36,7 @@ func (d *deferred) cut(text []byte) []byte {
 		start := found + len(deferredKey) - rare - 1
 		before := text[:start+1]
 		key := len(before) - len(deferredKey)
-		if !bytes.HasSuffix(before, deferredKey) || key == 0 || text[key-1] == '\\' { // the end of some other key
+		if !bytes.HasSuffix(before, deferredKey) || key == 0 || text[key-1] == '\\' { // The match is the end of some other key.
 			d.rest, text = append(d.rest, before...), text[start+1:]
 			continue
 		}

@@ -126,7 +126,7 @@ func (d *Document) number(v *fastjson.Value) ref.Val {
 	if text[0] == '+' {
 		return d.parseDeferred(text)
 	}
-	n, err := strconv.ParseFloat(text, 64) // fastjson's own parser does not always round correctly
+	n, err := strconv.ParseFloat(text, 64) // fastjson's own parser does not always round correctly.
 	if err != nil {
 		return errMalformed()
 	}

@@ -152,7 +152,7 @@ func convert(v ref.Val, to ref.Type) ref.Val {
 
 // iterator walks a List's items or a Map's keys.
 type iterator struct {
-	ref.Val    // required by traits.Iterator, and never called
+	ref.Val    // traits.Iterator requires these methods, which are never called.
 	next, size int
 	at         func(int) ref.Val
 }

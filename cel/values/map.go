@@ -21,9 +21,9 @@ type Map struct {
 
 type entry struct {
 	key    string
-	value  ref.Val // nil until read
+	value  ref.Val // It is nil until it is read.
 	source any
-	boxed  ref.Val // the key as a CEL string; nil until read
+	boxed  ref.Val // This is the key as a CEL string. It is nil until it is read.
 }
 
 // A map of more than scanLimit keys gets an index once it has been searched scansBeforeIndex times.
@@ -42,7 +42,7 @@ func (m *Map) Field(key string) ref.Val {
 		}
 		return nil
 	}
-	for i := len(m.entries) - 1; i >= 0; i-- { // of two equal keys the last counts, as in Kubernetes
+	for i := len(m.entries) - 1; i >= 0; i-- { // Of two equal keys the last counts, as in Kubernetes.
 		if m.entries[i].key == key {
 			return m.ValueAt(i)
 		}

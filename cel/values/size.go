@@ -56,7 +56,7 @@ func (s *sizer) add(v ref.Val, visits uint64) {
 			s.total += uint64(len(v.entries[i].key))
 			s.add(v.ValueAt(i), visits)
 		}
-	case partial: // walking it would count as a guess
+	case partial: // Walking it would count as a guess.
 	case traits.Mapper:
 		for it := v.Iterator(); s.total <= s.limit && it.HasNext() == types.True; {
 			key := it.Next()

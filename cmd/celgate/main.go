@@ -13,7 +13,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	context.AfterFunc(ctx, stop) // a second signal ends the process without draining
+	context.AfterFunc(ctx, stop) // A second signal ends the process without draining.
 	if err := newCommand(server.Run).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "celgate:", err)
 		os.Exit(1)

@@ -35,7 +35,7 @@ func missing(ctx context.Context, source Source, generated []engine.Generated, t
 func generationChanges(before, after *simulate.Result) (findings []Finding) {
 	byName := func(result *simulate.Result) map[string]engine.Generated {
 		found := map[string]engine.Generated{}
-		for _, g := range slices.Backward(result.Generated()) { // of two with one name, the first is made
+		for _, g := range slices.Backward(result.Generated()) { // Of two with one name, the first is made.
 			if !g.Observed {
 				found[object.Describe(g.Object)] = g
 			}

@@ -4,7 +4,7 @@
 // No function here changes its input, and a result may share maps and slices with its input and with other results.
 //
 // Built-in kinds have the fields of the k8s.io/api version in go.mod, and the defaults of Kubernetes 1.34
-// with its default feature gates and ImageVolume. test/defaults compares them with a real server.
+// with its default feature gates and ImageVolume. test/defaults compares them with a real server. It is not a stable API.
 package kinds
 
 import (

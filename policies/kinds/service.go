@@ -54,7 +54,7 @@ func serviceAddressing(service object.Map) object.Map {
 var typeDependentFields = []struct {
 	needed    func(service object.Map) bool
 	paths     []string
-	allocated bool // an update that leaves them out keeps them
+	allocated bool // An update that leaves them out keeps them.
 }{
 	{needsClusterIP, []string{"spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.ipFamilyPolicy"}, true},
 	{needsHealthCheckPort, []string{"spec.healthCheckNodePort"}, true},

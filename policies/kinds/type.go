@@ -16,7 +16,7 @@ import (
 type Category string
 
 const (
-	Unknown Category = "" // also a choice of several, such as int-or-string
+	Unknown Category = "" // A choice of several, such as int-or-string, is unknown too.
 	Record  Category = "an object"
 	Map     Category = "a map"
 	List    Category = "a list"
@@ -56,7 +56,7 @@ func defaulted(s *shape, o object.Map) object.Map {
 	return w.record(s, nil, o)
 }
 
-var emptyRecords sync.Map // *shape → object
+var emptyRecords sync.Map // It maps a *shape to an object.
 
 // Category says what sort of value this is.
 func (t Type) Category() Category {

@@ -1,4 +1,4 @@
-// Package library is celgate's own policies. Each file under sets/ holds a policy, its binding and any params.
+// Package library is celgate's own policies. Each file under sets/ holds a policy, its binding and any params. It is not a stable API.
 package library
 
 import (

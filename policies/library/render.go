@@ -81,7 +81,7 @@ func onTrial(policy string, entry Entry) string {
 func withDefaultParams(binding string, entry Entry, given map[string]string) string {
 	values := maps.Clone(entry.Params)
 	maps.Copy(values, given)
-	params, _ := json.Marshal(map[string]any{"data": values}) // strings cannot fail
+	params, _ := json.Marshal(map[string]any{"data": values}) // Encoding strings cannot fail.
 	quoted := "'" + strings.ReplaceAll(string(params), "'", "''") + "'"
 	return strings.Replace(binding, "\nspec:\n", "\n  annotations:\n    "+policies.DefaultParamsAnnotation+": "+quoted+"\nspec:\n", 1)
 }

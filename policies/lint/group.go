@@ -53,7 +53,7 @@ func (p place) compare(other place) int {
 type advice struct {
 	place
 	message string
-	subject policies.Subject // the group's policy, unless a rule sets it
+	subject policies.Subject // It is the group's policy, unless a rule sets it.
 	rule    string
 }
 
@@ -63,7 +63,7 @@ func adviceAt(at place, format string, args ...any) advice {
 
 // group is a policy and its bindings: what a rule judges.
 type group struct {
-	policy   *policies.Policy // nil when only the bindings are there
+	policy   *policies.Policy // It is nil when only the bindings are there.
 	bindings []*policies.Binding
 	catalog  *catalog
 	// complete says that no other policies or bindings exist.

@@ -100,10 +100,10 @@ func (w *walker) variable(name string) value {
 		return value{}
 	}
 	if _, started := w.variables[i]; !started {
-		w.variables[i] = value{} // a name that is defined twice can refer to itself
+		w.variables[i] = value{} // A name that is defined twice can refer to itself.
 		w.variables[i] = w.walkField("spec.variables[%d].expression", i, w.policy.Variables[i].Expression)
 	}
 	result := w.variables[i]
-	result.cost = 0 // it has a cost limit of its own
+	result.cost = 0 // It has a cost limit of its own.
 	return result
 }

@@ -1,7 +1,7 @@
 // Package lint gives advice about valid policies: what kube-apiserver accepts, but the author hardly meant.
 //
 // A walker follows a policy's expressions once for each kind of request that the policy matches, with the kind's
-// schema in place of an object. Each rule, in a file of its own, turns what the walker noticed into advice.
+// schema in place of an object. Each rule, in a file of its own, turns what the walker noticed into advice. It is not a stable API.
 package lint
 
 import (

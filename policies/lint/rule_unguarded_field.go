@@ -30,7 +30,7 @@ func (w *walker) mayLack(path string, presence kinds.Presence) bool {
 	builtin := input == "namespaceObject" || w.body != nil && !w.body.Custom()
 	switch {
 	case builtin && strings.HasSuffix(field, ".volumes[].emptyDir"):
-		return true // it is a default only for a volume that has no other source
+		return true // It is a default only for a volume that has no other source.
 	case presence != kinds.Sometimes, presumedOfAll.Has(field), w.Subresource == "ephemeralcontainers" && path == "object.spec.ephemeralContainers":
 		return false
 	}
@@ -45,7 +45,7 @@ func (w *walker) riskOf(parent, name string, presence kinds.Presence, at place) 
 	case presence == kinds.Never:
 		r.hazard = foreignField
 		r.advice = fmt.Sprintf("%s has no field %q, though other matched kinds do; test object.kind or has() first", w.describe(parent), name)
-	case within(parent, "params"): // whoever writes the policy also writes its params
+	case within(parent, "params"): // Whoever writes the policy also writes its params.
 		return r, false
 	case presence == missing:
 		r.advice = fmt.Sprintf("%s is missing in a request for %s; test has() first, or use .?%s.orValue('')", r.path, w.resourceName(), name)

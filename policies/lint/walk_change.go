@@ -37,13 +37,13 @@ func (w *walker) initializer(e ast.Expr) value {
 		v, name := w.eval(f.AsStructField().Value()), f.AsStructField().Name()
 		result = result.after(v.effects)
 		at := w.nameBefore(f.ID(), name)
-		if e.AsStruct().TypeName() == "JSONPatch" { // what can be wrong is the value
+		if e.AsStruct().TypeName() == "JSONPatch" { // What can be wrong is the value.
 			at = w.at(leftmost(f.AsStructField().Value()).ID())
 		}
 		result.entries[name] = entry{v.pure(), at}
 	}
 	switch name := e.AsStruct().TypeName(); {
-	case w.policy.Phase == policies.Generating: // its Object is not the one in the request
+	case w.policy.Phase == policies.Generating: // Its Object is not the one in the request.
 		return result
 	case name == "JSONPatch":
 		w.patch(result.entries)
@@ -136,7 +136,7 @@ func (w *walker) pointer(pointer entry) (t destination, list string) {
 	t = destination{"object", w.objectType}
 	at := pointer.at
 	for segment := range strings.SplitSeq(rest, "/") {
-		if at.field == w.field { // it may be spelt in a variable
+		if at.field == w.field { // It may be spelt in a variable.
 			at.offset += strings.Index(w.source[at.offset:], "/"+segment) + 1
 		}
 		_, err := strconv.Atoi(segment)

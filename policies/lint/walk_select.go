@@ -11,9 +11,9 @@ import (
 type access int
 
 const (
-	plainRead    access = iota // a.b
-	optionalRead               // a.?b
-	presenceTest               // has(a.b)
+	plainRead    access = iota // The source is a.b.
+	optionalRead               // The source is a.?b.
+	presenceTest               // The source is has(a.b).
 )
 
 func (w *walker) selection(e ast.Expr, how access) value {
@@ -46,7 +46,7 @@ func (w *walker) member(of value, name string, at place, how access) value {
 		return known.after(of.effects)
 	}
 	if of.optional && how == plainRead {
-		how = optionalRead // all that follows a ?. is optional too
+		how = optionalRead // All that follows a ?. is optional too.
 	}
 	result := value{sources: map[string]kinds.Type{}, optional: how == optionalRead, probed: of.probed, given: of.given}
 	own := effects{risks: sets.New[risk](), reads: paths{}, cost: 1}

@@ -46,7 +46,7 @@ func (r *pathReader) visit(path string, named bool) error {
 	info, err := os.Stat(path)
 	switch {
 	case !wanted && errors.Is(err, fs.ErrNotExist):
-		return nil // a dangling link
+		return nil // The link dangles.
 	case err != nil:
 		return err
 	case info.IsDir():

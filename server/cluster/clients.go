@@ -1,4 +1,4 @@
-// Package cluster reads what policies depend on from a cluster: watches, discovery, and the engine's World.
+// Package cluster reads what policies depend on from a cluster: watches, discovery, and the engine's World. It is not a stable API.
 package cluster
 
 import (
@@ -13,7 +13,7 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with that auth-provider
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Some kubeconfigs name this auth-provider.
 	"k8s.io/client-go/rest"
 )
 
@@ -29,7 +29,7 @@ type Clients struct {
 	raw    rest.Interface
 	config *rest.Config
 	http   http.Client
-	date   *atomic.Value // the Date header of the latest response
+	date   *atomic.Value // It holds the Date header of the latest response.
 }
 
 // NewClients makes clients that share their connections. It does not contact the cluster.

@@ -46,7 +46,7 @@ func (d *discoverer) run(ctx context.Context, log *zap.Logger) {
 		case <-time.After(interval):
 		case <-d.unsettled:
 			interval = minDiscoveryInterval
-			time.Sleep(interval) // one refresh serves a burst of changes
+			time.Sleep(interval) // One refresh serves a burst of changes.
 		}
 		if _, err := d.refresh(ctx); err != nil && ctx.Err() == nil {
 			log.Warn("could not refresh discovery", zap.Error(err))
@@ -82,7 +82,7 @@ func (d *discoverer) read(ctx context.Context) error {
 	if next := newCatalog(groups, lists, failed, previous); !reflect.DeepEqual(next, previous) {
 		d.current.Store(next)
 		d.changed()
-		d.expectChange() // a server that has just started may have listed only part of what it serves
+		d.expectChange() // A server that has just started may have listed only part of what it serves.
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 type watchedNamespaces struct {
 	*Watch
 	clients   Clients
-	byName    sync.Map // of func() (*engine.Namespace, error)
-	listeners sync.Map // of *func(name string)
+	byName    sync.Map // Each value is a func() (*engine.Namespace, error).
+	listeners sync.Map // Each key is a *func(name string).
 }
 
 func watchNamespaces(ctx context.Context, cache *Cache, stateChanged func()) *watchedNamespaces {

@@ -52,7 +52,7 @@ func (w *paramWatch) settled() bool {
 type paramWatches struct {
 	start func(wide source, serving []source) *paramWatch
 
-	running map[source][]*paramWatch // the newest first
+	running map[source][]*paramWatch // The newest comes first.
 	own     map[source]*paramWatch
 	shared  map[sharing]*paramWatch
 	// planned are the watches that the latest sources should end up with.
@@ -144,7 +144,7 @@ func (p *paramWatches) find(s source) *paramWatch {
 	bestRank := -1
 	for _, w := range p.running[s] {
 		rank := 0
-		for i, holds := range []bool{w == p.own[s], p.planned[w], !w.State().Refused(), w.usable()} { // the last counts most
+		for i, holds := range []bool{w == p.own[s], p.planned[w], !w.State().Refused(), w.usable()} { // The last counts most.
 			if holds {
 				rank += 1 << i
 			}
@@ -214,7 +214,7 @@ type filter map[Key][]labels.Selector
 func newFilter(sources []source) filter {
 	f := filter{}
 	for _, s := range sources {
-		selector, _ := labels.Parse(s.Labels) // it was printed from a valid one
+		selector, _ := labels.Parse(s.Labels) // It was printed from a valid one.
 		key := Key{Namespace: s.Namespace, Name: s.Name}
 		f[key] = append(f[key], selector)
 	}

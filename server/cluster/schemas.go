@@ -21,8 +21,8 @@ var crdResource = kinds.CRD.GroupVersion().WithResource("customresourcedefinitio
 type schemas struct {
 	crds      dynamic.ResourceInterface
 	discovery *discoverer
-	watch     *Watch   // nil in a command, which runs once
-	byCRDName sync.Map // of *definition
+	watch     *Watch   // It is nil in a command, which runs once.
+	byCRDName sync.Map // Each value is a *definition.
 }
 
 // definition is nil until it has been fetched.
@@ -82,7 +82,7 @@ func (s *schemas) registryWith(ctx context.Context, crdName string) (*kinds.Regi
 		defined, err = kinds.Define(crd.Object)
 		registry = registry.With(defined)
 	}
-	if err != nil && !apierrors.IsNotFound(err) { // an aggregated API has no CRD
+	if err != nil && !apierrors.IsNotFound(err) { // An aggregated API has no CRD.
 		return nil, err
 	}
 	slot.(*definition).Store(registry)

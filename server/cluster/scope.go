@@ -24,7 +24,7 @@ type Scope struct {
 	Resource  schema.GroupVersionResource
 	Namespace string
 	Name      string
-	Labels    string // a label selector
+	Labels    string // It is a label selector.
 	// MetadataOnly has the server leave out all but each object's metadata.
 	MetadataOnly bool
 }

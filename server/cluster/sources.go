@@ -28,7 +28,7 @@ func (c *catalog) paramSource(kind v1.ParamKind, ref *v1.ParamRef) (source, erro
 		s.Namespace = ref.Namespace
 	}
 	if ref.Selector != nil {
-		selector, _ := metav1.LabelSelectorAsSelector(ref.Selector) // it was validated when it was loaded
+		selector, _ := metav1.LabelSelectorAsSelector(ref.Selector) // It was validated when it was loaded.
 		s.Labels = selector.String()
 	}
 	return s, nil
@@ -46,7 +46,7 @@ func (c *catalog) serves(policy *policies.Joined) bool {
 // reading is a source, and the binding that takes its params from there.
 type reading struct {
 	source
-	binding *policies.Binding // nil for what kube-apiserver's plugins add to a Pod
+	binding *policies.Binding // It is nil for what kube-apiserver's plugins add to a Pod.
 }
 
 // readings yields all that a policy reads, apart from a kind that is not served.

@@ -76,7 +76,7 @@ func (v *View) resolve(policy *policies.Joined) (fault Fault) {
 			v.Waiting[policy.ID()] = true
 		}
 		switch {
-		case r.binding == nil: // a Pod template can be judged without what the plugins add
+		case r.binding == nil: // A Pod template can be judged without what the plugins add.
 		case !from.usable:
 			fault.Unreadable++
 			if fault.Unreadable == 1 {

@@ -123,7 +123,7 @@ func (w *Watch) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) { // those only call for a new listing
+		if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) { // Those only call for a new listing.
 			w.setState(false, err)
 		}
 		if time.Since(started) > lastRetry {
@@ -173,7 +173,7 @@ func (w *Watch) list(ctx context.Context) (string, error) {
 
 // follow delivers changes until the server ends the watch, and returns the version to go on from.
 func (w *Watch) follow(ctx context.Context, version string) (string, error) {
-	seconds := 300 + rand.IntN(300) // as in client-go, which spreads the renewals
+	seconds := 300 + rand.IntN(300) // The range is client-go's, and spreads the renewals.
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second+time.Minute)
 	defer cancel()
 	started := time.Now()
@@ -189,7 +189,7 @@ func (w *Watch) follow(ctx context.Context, version string) (string, error) {
 			Object jsontext.Value  `json:"object"`
 		}
 		switch err := json.UnmarshalDecode(decoder, &event); {
-		case errors.Is(err, io.EOF) && time.Since(started) > time.Second: // one that ends at once must not be renewed at once
+		case errors.Is(err, io.EOF) && time.Since(started) > time.Second: // One that ends at once must not be renewed at once.
 			return version, nil
 		case err != nil:
 			return "", err

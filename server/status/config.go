@@ -53,6 +53,6 @@ func shown(name, value string) string {
 }
 
 func toJSON(value any) string {
-	text, _ := json.Marshal(value) // it is given only strings and collections of them
+	text, _ := json.Marshal(value) // It is given only strings and collections of them.
 	return string(text)
 }

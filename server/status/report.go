@@ -1,4 +1,4 @@
-// Package status is what each replica says of itself in a Lease of its own, and what those reports add up to.
+// Package status is what each replica says of itself in a Lease of its own, and what those reports add up to. It is not a stable API.
 package status
 
 import (
@@ -57,7 +57,7 @@ type Seen struct {
 func digest(contentHashes []string) string {
 	var sum uint64
 	for _, hash := range contentHashes {
-		part, _ := base32.StdEncoding.DecodeString(hash[:16]) // that is how it was encoded
+		part, _ := base32.StdEncoding.DecodeString(hash[:16]) // That is how it was encoded.
 		sum += binary.BigEndian.Uint64(part)
 	}
 	return strconv.FormatUint(sum, 16)

@@ -1,5 +1,5 @@
 // Package store turns policy ConfigMaps into a set of policies. It keeps the last good version of each,
-// so that a broken edit changes nothing, and says what has become of each.
+// so that a broken edit changes nothing, and says what has become of each. It is not a stable API.
 package store
 
 import (
@@ -39,7 +39,7 @@ type ConfigMap struct {
 	CopyErr error
 
 	loader *policies.Loader
-	copy   *storedCopy // nil when there is none
+	copy   *storedCopy // It is nil when no last good version is stored.
 }
 
 // Version is the content of a policy ConfigMap at a time when it had no errors.
@@ -143,7 +143,7 @@ func (m *ConfigMap) stored() *Version {
 	case m.Good != nil && sameContent(m.Good.content, m.copy.stored):
 		return m.Good
 	}
-	version, _ := m.copy.load() // one that does not load is as good as none
+	version, _ := m.copy.load() // One that does not load is as good as none.
 	return version
 }
 

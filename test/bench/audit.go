@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func auditRows() []row {
@@ -34,12 +36,12 @@ func compareAudits() comparison {
 
 	auditing := func(n int) func() float64 {
 		name, manifest := fmt.Sprint("audit-", n), deployment()
-		check(cluster.post("/api/v1/namespaces", must(json.Marshal(namespace(name)))))
+		check(cluster.post("/api/v1/namespaces", expect.Must(json.Marshal(namespace(name)))))
 		var writers errgroup.Group
 		writers.SetLimit(8)
 		for i := range n {
 			manifest["metadata"].(object)["name"], manifest["metadata"].(object)["namespace"] = fmt.Sprint("app-", i), name
-			body := must(json.Marshal(manifest))
+			body := expect.Must(json.Marshal(manifest))
 			writers.Go(func() error { return cluster.post("/apis/apps/v1/namespaces/"+name+"/deployments", body) })
 		}
 		check(writers.Wait())
@@ -69,9 +71,9 @@ func peakMemory(command *exec.Cmd) (peak float64) {
 		case <-exited:
 			return peak
 		case <-time.After(10 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid)) // it may have just ended
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid)) // It may have just ended.
 			if found := highWaterMark.FindSubmatch(status); found != nil {
-				peak = must(strconv.ParseFloat(string(found[1]), 64)) / 1024
+				peak = expect.Must(strconv.ParseFloat(string(found[1]), 64)) / 1024
 			}
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/oracle"
 )
 
@@ -38,17 +39,17 @@ func celcheckRows() []row {
 func celcheckPath() string { return filepath.Join(filepath.Dir(*binary), "celcheck") }
 
 func compareEval(clock func(finished) time.Duration) comparison {
-	folder, sources := must(os.MkdirTemp("", "celcheck")), source(forWorkload(mainLibrary()))
+	folder, sources := expect.Must(os.MkdirTemp("", "celcheck")), source(forWorkload(mainLibrary()))
 	policyFile, manifests := filepath.Join(folder, "policies.yaml"), source(variedDeployments(1000))[0].Data
 	check(os.WriteFile(policyFile, sources[0].Data, 0o644))
 	// The baseline gets its policies validated, defaulted and as JSON, which favours it.
 	loaded := load(new(policies.Loader), sources)
-	baselineInput := fmt.Appendf(nil, "%s\n%s", must(json.Marshal(loaded)), manifests)
+	baselineInput := fmt.Appendf(nil, "%s\n%s", expect.Must(json.Marshal(loaded)), manifests)
 
 	denials := 0
 	return comparison{
 		baseline: func() float64 {
-			run := finish(0, baselineInput, must(os.Executable()), "-child", "baseline-eval")
+			run := finish(0, baselineInput, expect.Must(os.Executable()), "-child", "baseline-eval")
 			denials = bytes.Count(run.output, []byte(": denied\n"))
 			return inMilliseconds(clock(run))
 		},
@@ -87,14 +88,14 @@ func variedDeployments(n int) (all []object) {
 
 // baselineEval is the plain program: it parses each manifest and calls v0.37's dispatcher.
 func baselineEval() {
-	set, manifests, _ := bytes.Cut(must(io.ReadAll(os.Stdin)), []byte("\n"))
+	set, manifests, _ := bytes.Cut(expect.Must(io.ReadAll(os.Stdin)), []byte("\n"))
 	var loaded policies.Loaded
 	check(json.Unmarshal(set, &loaded))
-	reference := must(oracle.New(&loaded, oracle.Options{}))
+	reference := expect.Must(oracle.New(&loaded, oracle.Options{}))
 	for _, text := range bytes.Split(manifests, []byte("---\n"))[1:] {
 		var manifest object
 		check(utilyaml.Unmarshal(text, &manifest))
-		answer := must(reference.Validate(deadline, must(oracle.NewRequest(review("CREATE", stored(manifest), nil)))))
+		answer := expect.Must(reference.Validate(deadline, expect.Must(oracle.NewRequest(review("CREATE", stored(manifest), nil)))))
 		if answer.Status != nil {
 			fmt.Printf("%s: denied\n  %s\n", manifest["metadata"].(object)["name"], answer.Status.Message)
 		}

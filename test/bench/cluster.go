@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
 )
 
@@ -18,8 +19,8 @@ type controlPlane struct {
 }
 
 func startCluster() controlPlane {
-	cluster := must(lab.Start(deadline, lab.Options{}))
-	return controlPlane{cluster, must(kubernetes.NewForConfig(cluster.Config))}
+	cluster := expect.Must(lab.Start(deadline, lab.Options{}))
+	return controlPlane{cluster, expect.Must(kubernetes.NewForConfig(cluster.Config))}
 }
 
 func (c controlPlane) post(path string, body []byte, dryRun ...string) error {
@@ -31,14 +32,14 @@ func (c controlPlane) post(path string, body []byte, dryRun ...string) error {
 }
 
 func (c controlPlane) metrics() []byte {
-	return must(c.RESTClient().Get().AbsPath("/metrics").DoRaw(deadline))
+	return expect.Must(c.RESTClient().Get().AbsPath("/metrics").DoRaw(deadline))
 }
 
 // compareInCluster has a real kube-apiserver call the two servers in turn, and reads its own timing of the calls.
 func compareInCluster() comparison {
 	s, cluster := startServers(satisfied()), startCluster()
 	post := func(path string, o object, dryRun ...string) {
-		check(cluster.post(path, must(json.Marshal(o)), dryRun...))
+		check(cluster.post(path, expect.Must(json.Marshal(o)), dryRun...))
 	}
 	var webhooks []object
 	for name, address := range map[string]string{"celgate": s.celgate.Address, "empty": s.emptyAddress} {
@@ -59,7 +60,7 @@ func compareInCluster() comparison {
 		metrics := cluster.metrics()
 		read := func(series string) float64 {
 			found := regexp.MustCompile(fmt.Sprintf(`webhook_admission_duration_seconds_%s\{name="%s.bench.test".*\} (\S+)`, series, name)).FindSubmatch(metrics)
-			return must(strconv.ParseFloat(string(found[1]), 64))
+			return expect.Must(strconv.ParseFloat(string(found[1]), 64))
 		}
 		return read("sum"), read("count")
 	}

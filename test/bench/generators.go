@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -37,26 +38,26 @@ func countGeneratorWrites() comparison {
 	cluster := startCluster()
 	defer cluster.Stop()
 	core, create := cluster.CoreV1(), metav1.CreateOptions{}
-	must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}}, create))
+	expect.Must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}}, create))
 	for i := range namespaces {
-		must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("tenant-", i), Labels: map[string]string{"tenant": "true"}}}, create))
+		expect.Must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("tenant-", i), Labels: map[string]string{"tenant": "true"}}}, create))
 	}
-	must(core.ConfigMaps(home).Create(deadline, &corev1.ConfigMap{
+	expect.Must(core.ConfigMaps(home).Create(deadline, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: "quota", Labels: map[string]string{"celgate.dev/policy": "true"}}, Data: map[string]string{"quota.yaml": quotaGenerator},
 	}, create))
 
 	written := func() (n float64) {
 		for _, found := range quotaWrites.FindAllSubmatch(cluster.metrics(), -1) {
-			n += must(strconv.ParseFloat(string(found[1]), 64))
+			n += expect.Must(strconv.ParseFloat(string(found[1]), 64))
 		}
 		return n
 	}
 	// run waits until every namespace has its quota, and then for as long as writes go on.
 	run := func() float64 {
-		before, celgate := written(), must(launch.New(*binary, io.Discard))
+		before, celgate := written(), expect.Must(launch.New(*binary, io.Discard))
 		check(celgate.Start("--kubeconfig", cluster.Kubeconfig, "--url", celgate.URL()))
 		defer func() { check(celgate.Stop()) }()
-		for len(must(core.ResourceQuotas("").List(deadline, metav1.ListOptions{})).Items) < namespaces {
+		for len(expect.Must(core.ResourceQuotas("").List(deadline, metav1.ListOptions{})).Items) < namespaces {
 			time.Sleep(time.Second)
 		}
 		for last := -1.0; last != written(); time.Sleep(3 * time.Second) {

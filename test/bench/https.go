@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 // connections is enough to keep the server busy while the client, on the same cores, reads an answer.
@@ -73,19 +75,19 @@ func (s *servers) send(address string, rate float64) []float64 {
 	review := create(pod())
 	request := fmt.Appendf(nil, "POST /validate?timeout=10s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", address, len(review), review)
 	runtime.GC()
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // the client's own pauses are not the server's
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // The client's own pauses are not the server's.
 	authorities := x509.NewCertPool()
 	authorities.AppendCertsFromPEM(s.authority)
 	waits, turns := make([][]float64, connections), make(chan struct{}, connections)
 	var clients sync.WaitGroup
 	for i := range connections {
-		connection := must(tls.Dial("tcp", address, &tls.Config{RootCAs: authorities}))
+		connection := expect.Must(tls.Dial("tcp", address, &tls.Config{RootCAs: authorities}))
 		clients.Go(func() {
 			defer connection.Close()
 			answers := bufio.NewReader(connection)
 			for range turns {
 				start := time.Now()
-				must(connection.Write(request))
+				expect.Must(connection.Write(request))
 				readAnswer(answers)
 				waits[i] = append(waits[i], float64(time.Since(start))/float64(time.Microsecond))
 			}
@@ -106,7 +108,7 @@ func readAnswer(answers *bufio.Reader) {
 	response, err := http.ReadResponse(answers, nil)
 	check(err)
 	defer response.Body.Close()
-	must(io.Copy(io.Discard, response.Body))
+	expect.Must(io.Copy(io.Discard, response.Body))
 	if response.StatusCode != http.StatusOK {
 		check(fmt.Errorf("the server answered %s", response.Status))
 	}
@@ -114,7 +116,7 @@ func readAnswer(answers *bufio.Reader) {
 
 // keepReloading changes one policy twice a second, until the function that it returns is called.
 func (s *servers) keepReloading() (stop func()) {
-	text, ticker, done := must(os.ReadFile(s.policy)), time.NewTicker(500*time.Millisecond), make(chan struct{})
+	text, ticker, done := expect.Must(os.ReadFile(s.policy)), time.NewTicker(500*time.Millisecond), make(chan struct{})
 	go func() {
 		for {
 			edited := bytes.Replace(text, []byte("  validations:\n"), fmt.Appendf(nil, "  validations:\n  - expression: object.kind != 'Kind%d'\n", time.Now().UnixNano()), 1)

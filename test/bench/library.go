@@ -14,6 +14,7 @@ import (
 	"github.com/celgate/celgate/policies"
 	builtin "github.com/celgate/celgate/policies/library"
 	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 type object = map[string]any
@@ -54,13 +55,13 @@ func parse(text []byte) (objects []object) {
 func librarySources(name string) []policies.Source {
 	sets := map[string][]string{builtIn: {"restricted", "common"}, builtInMutating: {"mutations"}}[name]
 	if sets == nil {
-		return must(manifest.ReadPaths([]string{filepath.Join(*libraries, name)}, nil))
+		return expect.Must(manifest.ReadPaths([]string{filepath.Join(*libraries, name)}, nil))
 	}
 	params := map[string]map[string]string{"allowed-registries": {"registries": "registry.example.com"}}
 	if name == builtInMutating {
 		params = map[string]map[string]string{"inject-sidecar": {"image": "registry.example.com/proxy:1"}, "registry-mirror": {"mirror": "mirror.example.com"}}
 	}
-	rendered := must(builtin.Render(must(builtin.Select(sets...)), builtin.Site{Namespace: "celgate-system", Params: params}))
+	rendered := expect.Must(builtin.Render(expect.Must(builtin.Select(sets...)), builtin.Site{Namespace: "celgate-system", Params: params}))
 	// The baseline knows nothing of Pod templates, and both sides must do the same work.
 	plain := strings.ReplaceAll(rendered.Policies, policies.PodTemplatesAnnotation, "example.com/pod-templates")
 	return []policies.Source{{Data: []byte(rendered.Params + plain)}}
@@ -112,12 +113,12 @@ func forWorkload(name string) []object {
 
 // caseFiles hold requests, one to a line under the key "review".
 func caseFiles(library string) []string {
-	return must(filepath.Glob(filepath.Join(*libraries, library, "*", "cases.jsonl")))
+	return expect.Must(filepath.Glob(filepath.Join(*libraries, library, "*", "cases.jsonl")))
 }
 
 func cases(library string) (reviews [][]byte) {
 	for _, path := range caseFiles(library) {
-		for line := range bytes.Lines(must(os.ReadFile(path))) {
+		for line := range bytes.Lines(expect.Must(os.ReadFile(path))) {
 			var c struct{ Review json.RawMessage }
 			check(json.Unmarshal(line, &c))
 			reviews = append(reviews, envelope(c.Review))
@@ -129,12 +130,12 @@ func cases(library string) (reviews [][]byte) {
 func source(documents []object) []policies.Source {
 	var text []byte
 	for _, d := range documents {
-		text = append(append(text, "---\n"...), must(yaml.Marshal(d))...)
+		text = append(append(text, "---\n"...), expect.Must(yaml.Marshal(d))...)
 	}
 	return []policies.Source{{Name: "policies.yaml", Data: text}}
 }
 
 func load(loader *policies.Loader, sources []policies.Source) *policies.Loaded {
 	loaded := loader.Load(sources)
-	return must(loaded, loaded.Err())
+	return expect.Must(loaded, loaded.Err())
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/oracle"
 )
 
@@ -24,7 +25,7 @@ func loadRows() []row {
 	measuring := func(column int, unit string) func() comparison {
 		return func() comparison {
 			sources := source(slices.DeleteFunc(forWorkload(mainLibrary()), func(o object) bool { return o["apiVersion"] != admissionregistrationv1.SchemeGroupVersion.String() }))
-			set, review := must(json.Marshal(load(new(policies.Loader), sources).Set)), create(pod())
+			set, review := expect.Must(json.Marshal(load(new(policies.Loader), sources).Set)), create(pod())
 			return comparison{
 				baseline: func() float64 { return inChild("baseline-load", set)[column] },
 				celgate: func() float64 {
@@ -44,7 +45,7 @@ var children = map[string]func(){
 		measureLoad(func(input []byte) any {
 			var loaded policies.Loaded
 			check(json.Unmarshal(input, &loaded.Set))
-			return must(oracle.New(&loaded, oracle.Options{}))
+			return expect.Must(oracle.New(&loaded, oracle.Options{}))
 		})
 	},
 	"celgate-load": func() {
@@ -60,7 +61,7 @@ var children = map[string]func(){
 
 func measureLoad(load func(input []byte) any) {
 	runtime.GOMAXPROCS(1)
-	input := must(io.ReadAll(os.Stdin))
+	input := expect.Must(io.ReadAll(os.Stdin))
 	heap, before := liveHeap(), cpu()
 	loaded := load(input)
 	fmt.Println(float64(cpu()-before)/float64(time.Millisecond), liveHeap()-heap)
@@ -68,7 +69,7 @@ func measureLoad(load func(input []byte) any) {
 }
 
 func inChild(name string, input []byte) (figures [2]float64) {
-	must(fmt.Sscan(string(finish(0, input, must(os.Executable()), "-child", name).output), &figures[0], &figures[1]))
+	expect.Must(fmt.Sscan(string(finish(0, input, expect.Must(os.Executable()), "-child", name).output), &figures[0], &figures[1]))
 	return figures
 }
 
@@ -114,8 +115,8 @@ func scalingRows() []row {
 		{"loading 1,000 bindings and params | changing one param", func() comparison {
 			sources, review := source(tenants(1000)), create(pod())
 			loaded := load(new(policies.Loader), sources)
-			world := must(simulate.Files(loaded.Objects))
-			w, params := &webhook{decide: engine.New(loaded.Set, world, engine.Settings{}).Validate}, must(world.Params.Params(*loaded.Policies[0].ParamKind, nil))
+			world := expect.Must(simulate.Files(loaded.Objects))
+			w, params := &webhook{decide: engine.New(loaded.Set, world, engine.Settings{}).Validate}, expect.Must(world.Params.Params(*loaded.Policies[0].ParamKind, nil))
 			return comparison{
 				baseline: microseconds(1, func(int) { newWebhook(load(new(policies.Loader), sources)).answer(review) }),
 				celgate:  microseconds(1, func(int) { params.Put(tenantParams(workloadNamespace, "other.example.test/")); w.answer(review) }),

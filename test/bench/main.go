@@ -10,6 +10,8 @@ import (
 	"runtime/pprof"
 	"slices"
 	"time"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 var (
@@ -29,7 +31,7 @@ type row struct {
 }
 
 type comparison struct {
-	baseline, celgate func() float64 // one round's measurement
+	baseline, celgate func() float64 // Each measures one round.
 	unit              string
 	close             func()
 }
@@ -72,7 +74,7 @@ func (r row) run() {
 		defer c.close()
 	}
 	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		check(pprof.StartCPUProfile(expect.Must(os.Create(*profile))))
 		defer pprof.StopCPUProfile()
 		c.baseline = func() float64 { return 0 }
 	}
@@ -84,14 +86,9 @@ func (r row) run() {
 	fmt.Printf("%-66s %9.1f %-3s %9.1f %-3s %8.2f\n", r.name, a, c.unit, b, c.unit, a/b)
 }
 
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
 func check(err error) {
 	if err != nil {
-		panic(err) // unlike an exit, this stops the servers that were started
+		panic(err) // Unlike an exit, this stops the servers that were started.
 	}
 }
 
@@ -112,7 +109,7 @@ func microseconds(n int, work func(i int)) func() float64 {
 
 func liveHeap() float64 {
 	runtime.GC()
-	runtime.GC() // pools take two
+	runtime.GC() // It takes two collections to empty a sync.Pool.
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc) / (1 << 20)

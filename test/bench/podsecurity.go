@@ -14,6 +14,7 @@ import (
 
 	"github.com/celgate/celgate/policies"
 	builtin "github.com/celgate/celgate/policies/library"
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/podsecurity"
 )
 
@@ -37,7 +38,7 @@ func podSecurityRows() (rows []row) {
 
 func generatedPods() (reviews [][]byte) {
 	for _, p := range podsecurity.Pods(1, 1000) {
-		reviews = append(reviews, review("CREATE", must(runtime.DefaultUnstructuredConverter.ToUnstructured(p)), nil))
+		reviews = append(reviews, review("CREATE", expect.Must(runtime.DefaultUnstructuredConverter.ToUnstructured(p)), nil))
 	}
 	return reviews
 }
@@ -60,7 +61,7 @@ func bytesToBytes(evaluator pspolicy.Evaluator, review []byte) func() bool {
 		if !result.Allowed {
 			response.Result = &metav1.Status{Message: result.ForbiddenDetail()}
 		}
-		must(json.Marshal(admissionv1.AdmissionReview{TypeMeta: asked.TypeMeta, Response: response}))
+		expect.Must(json.Marshal(admissionv1.AdmissionReview{TypeMeta: asked.TypeMeta, Response: response}))
 		return result.Allowed
 	}
 }
@@ -78,9 +79,9 @@ func restricted(evaluator pspolicy.Evaluator, p *corev1.Pod) pspolicy.AggregateC
 }
 
 func comparePodSecurity(reviews [][]byte, prepare handWritten) comparison {
-	rendered := must(builtin.Render(must(builtin.Select("restricted")), builtin.Site{}))
+	rendered := expect.Must(builtin.Render(expect.Must(builtin.Select("restricted")), builtin.Site{}))
 	sources := append(source(withNamespaces(nil, reviews)), policies.Source{Name: "restricted.yaml", Data: []byte(rendered.Policies)})
-	ours, evaluator := newWebhook(load(new(policies.Loader), sources)), must(pspolicy.NewEvaluator(pspolicy.DefaultChecks(), nil))
+	ours, evaluator := newWebhook(load(new(policies.Loader), sources)), expect.Must(pspolicy.NewEvaluator(pspolicy.DefaultChecks(), nil))
 	theirs := make([]func() bool, len(reviews))
 	for i, review := range reviews {
 		theirs[i] = prepare(evaluator, review)

@@ -11,6 +11,7 @@ import (
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/oracle"
 )
 
@@ -60,7 +61,7 @@ type webhook struct {
 func mutates(loaded *policies.Loaded) bool { return loaded.Policies[0].Phase == policies.Mutating }
 
 func newWebhook(loaded *policies.Loaded) *webhook {
-	e := engine.New(loaded.Set, must(simulate.Files(loaded.Objects)), engine.Settings{})
+	e := engine.New(loaded.Set, expect.Must(simulate.Files(loaded.Objects)), engine.Settings{})
 	if mutates(loaded) {
 		return &webhook{decide: e.Mutate}
 	}
@@ -68,9 +69,9 @@ func newWebhook(loaded *policies.Loaded) *webhook {
 }
 
 func (w *webhook) answer(review []byte) *engine.Decision {
-	request := must(engine.Decode(review))
+	request := expect.Must(engine.Decode(review))
 	defer request.Release()
-	decision := must(w.decide(deadline, request, engine.AsSent))
+	decision := expect.Must(w.decide(deadline, request, engine.AsSent))
 	w.buffer = decision.AppendReview(w.buffer[:0], request)
 	return decision
 }
@@ -78,22 +79,22 @@ func (w *webhook) answer(review []byte) *engine.Decision {
 // compareRequests gives the baseline typed objects that are already decoded, as they are inside kube-apiserver.
 func compareRequests(documents []object, reviews [][]byte) comparison {
 	loaded := load(new(policies.Loader), source(withNamespaces(documents, reviews)))
-	ours, reference := newWebhook(loaded), must(oracle.New(loaded, oracle.Options{}))
+	ours, reference := newWebhook(loaded), expect.Must(oracle.New(loaded, oracle.Options{}))
 	theirs := reference.Validate
 	if mutates(loaded) {
 		theirs = reference.Mutate
 	}
 	requests := make([]*oracle.Request, len(reviews))
 	for i, review := range reviews {
-		requests[i] = must(oracle.NewRequest(review))
+		requests[i] = expect.Must(oracle.NewRequest(review))
 		// Neither side may win by doing less.
-		got, want := ours.answer(review), must(theirs(deadline, requests[i])).Status
+		got, want := ours.answer(review), expect.Must(theirs(deadline, requests[i])).Status
 		if got.Allowed != (want == nil) || (want != nil && !mutates(loaded) && !strings.HasPrefix(got.ClientMessage(), want.Message)) {
 			check(fmt.Errorf("the answers to request %d differ:\ncelgate: %s\nv0.37: %v", i, got.ClientMessage(), want))
 		}
 	}
 	return comparison{
-		baseline: microseconds(len(reviews), func(i int) { must(theirs(deadline, requests[i])) }),
+		baseline: microseconds(len(reviews), func(i int) { expect.Must(theirs(deadline, requests[i])) }),
 		celgate:  microseconds(len(reviews), func(i int) { ours.answer(reviews[i]) }),
 		unit:     "µs",
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -28,7 +29,7 @@ type servers struct {
 }
 
 func startServers(documents []object) *servers {
-	s := &servers{folder: must(os.MkdirTemp("", "celgate-bench-")), celgate: must(launch.New(*binary, io.Discard))}
+	s := &servers{folder: expect.Must(os.MkdirTemp("", "celgate-bench-")), celgate: expect.Must(launch.New(*binary, io.Discard))}
 	chainPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	check(err)
 	write := func(name string, data []byte) string {
@@ -38,10 +39,10 @@ func startServers(documents []object) *servers {
 	chain, key := write("tls.crt", chainPEM), write("tls.key", keyPEM)
 	s.policy, s.authority = write("policies.yaml", source(documents)[0].Data), chainPEM
 
-	listener := must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	listener := expect.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 	defer listener.Close()
-	s.emptyAddress, s.empty = listener.Addr().String(), exec.Command(must(os.Executable()), "-child", "empty-webhook", chain, key)
-	s.empty.ExtraFiles = []*os.File{must(listener.File())}
+	s.emptyAddress, s.empty = listener.Addr().String(), exec.Command(expect.Must(os.Executable()), "-child", "empty-webhook", chain, key)
+	s.empty.ExtraFiles = []*os.File{expect.Must(listener.File())}
 	check(s.empty.Start())
 
 	check(s.celgate.Start("--policies", s.policy, "--tls-cert-file", chain, "--tls-key-file", key))
@@ -50,7 +51,7 @@ func startServers(documents []object) *servers {
 }
 
 func (s *servers) stop() {
-	_ = s.empty.Process.Kill() // it can only have gone already
+	_ = s.empty.Process.Kill() // It can only have gone already.
 	_ = s.empty.Wait()
 	check(s.celgate.Stop())
 	check(os.RemoveAll(s.folder))
@@ -64,11 +65,11 @@ func serveEmpty() {
 		body := buffers.Get().(*bytes.Buffer)
 		defer buffers.Put(body)
 		body.Reset()
-		must(body.ReadFrom(r.Body))
+		expect.Must(body.ReadFrom(r.Body))
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","response":{"uid":%s,"allowed":true}}`, gjson.GetBytes(body.Bytes(), "request.uid").Raw)
 	})}
-	check(server.ServeTLS(must(net.FileListener(os.NewFile(3, "listener"))), os.Args[3], os.Args[4]))
+	check(server.ServeTLS(expect.Must(net.FileListener(os.NewFile(3, "listener"))), os.Args[3], os.Args[4]))
 }
 
 // satisfied is the main library's policies that the workload's Pod passes. Most real requests are allowed, and log nothing.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 const workloadNamespace = "race"
@@ -24,10 +25,10 @@ func stored(o object) object {
 		return o
 	}
 	decoded, _, err := kind.Decode(o)
-	return runtime.DeepCopyJSON(kind.Created(must(decoded, err)))
+	return runtime.DeepCopyJSON(kind.Created(expect.Must(decoded, err)))
 }
 
-func deployment() object { return parse(must(os.ReadFile(*workloadPath)))[0] }
+func deployment() object { return parse(expect.Must(os.ReadFile(*workloadPath)))[0] }
 
 func pod() object { return podOf(deployment()) }
 
@@ -67,7 +68,7 @@ func configMap(keys int) object {
 // admitted is a manifest as a validating webhook gets it, with the managedFields of some managers.
 func admitted(manifest object, managers ...string) object {
 	o := stored(manifest)
-	fields := json.RawMessage(must(must(must(must(kindOf(o).Schema()).FromUnstructured(o)).ToFieldSet()).ToJSON()))
+	fields := json.RawMessage(expect.Must(expect.Must(expect.Must(expect.Must(kindOf(o).Schema()).FromUnstructured(o)).ToFieldSet()).ToJSON()))
 	var entries []object
 	for _, manager := range managers {
 		entries = append(entries, object{"manager": manager, "operation": "Update", "apiVersion": o["apiVersion"], "time": "2027-01-01T00:00:00Z", "fieldsType": "FieldsV1", "fieldsV1": fields})
@@ -86,7 +87,7 @@ func update(manifest object) []byte {
 func review(operation string, o, old object) []byte {
 	k, u := kindOf(o), unstructured.Unstructured{Object: o}
 	kind, resource := object{"group": k.Group, "version": k.Version, "kind": k.Kind}, object{"group": k.Group, "version": k.Version, "resource": k.Resource}
-	return envelope(must(json.Marshal(object{
+	return envelope(expect.Must(json.Marshal(object{
 		"uid": "1d4d8f5c-2b0a-4a77-8f0e-6f3d1f9e2c44", "kind": kind, "resource": resource, "requestKind": kind, "requestResource": resource,
 		"name": u.GetName(), "namespace": u.GetNamespace(), "operation": operation, "object": o, "oldObject": old, "dryRun": false,
 		"userInfo": object{"username": "admin", "groups": []string{"system:masters", "system:authenticated"}},

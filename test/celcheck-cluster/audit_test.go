@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func TestAuditByTheClustersPolicies(t *testing.T) {
@@ -121,7 +123,7 @@ func TestRejectedConfigMapIsNamed(t *testing.T) {
 }
 
 func TestDiffInCluster(t *testing.T) {
-	current := string(must(os.ReadFile("testdata/policies.yaml")))
+	current := string(expect.Must(os.ReadFile("testdata/policies.yaml")))
 	celcheck(t, 0, current, "diff", "--cluster", "-")
 
 	const mutation = `---
@@ -142,7 +144,7 @@ Widget shop/big: newly patched: shrink: replace /size
 
 func TestParamInFilesReplacesTheClusters(t *testing.T) {
 	const param = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: limits, namespace: shop}, data: {size: '7'}}\n"
-	files := string(must(os.ReadFile("testdata/policies.yaml"))) + param
+	files := string(expect.Must(os.ReadFile("testdata/policies.yaml"))) + param
 	contains(t, celcheck(t, 1, files, "audit", "-p", "-").stdout, "Widget shop/big: warned: small: at most 7")
 }
 
@@ -156,7 +158,7 @@ func TestAuditOfTheClustersOwnAdmissionPolicies(t *testing.T) {
 
 func TestBundleCanBePruned(t *testing.T) {
 	apply := func(policies string) string {
-		return admin(run(policies, binary, "bundle", "-n", "bulk", "-"),
+		return admin(celcheck(t, 0, policies, "bundle", "-n", "bulk", "-").stdout,
 			"apply", "-n", "bulk", "-f", "-", "--prune", "-l", "celgate.dev/policy=true", "--prune-allowlist", "core/v1/ConfigMap")
 	}
 	kept := policy("kept", "", "v1", "pods", "true")
@@ -166,7 +168,7 @@ func TestBundleCanBePruned(t *testing.T) {
 
 func TestEvalKnowsThatCelgatesOwnNamespaceIsExempt(t *testing.T) {
 	policies := filepath.Join(t.TempDir(), "policies.yaml")
-	must(0, os.WriteFile(policies, []byte(policy("never", "", "v1", "configmaps", "false")), 0o600))
+	expect.Must(0, os.WriteFile(policies, []byte(policy("never", "", "v1", "configmaps", "false")), 0o600))
 	for namespace, code := range map[string]int{"celgate-system": 0, "default": 1} {
 		celcheck(t, code, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", "eval", "--cluster", "-p", policies, "-n", namespace, "-")
 	}

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,13 +17,14 @@ import (
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
 )
 
 // The tests share one control plane, and what testdata puts in it.
 var (
-	controlPlane              *lab.Cluster
-	binary, kubectl, auditLog string
+	controlPlane     *lab.Cluster
+	binary, auditLog string
 )
 
 // auditPolicy has the cluster log each request before it answers.
@@ -34,15 +34,14 @@ const auditPolicy = "apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [Res
 const pagedObjects = 520
 
 func TestMain(m *testing.M) {
-	folder := must(os.MkdirTemp("", "celcheck-cluster"))
+	folder := expect.Must(os.MkdirTemp("", "celcheck-cluster"))
 	defer os.RemoveAll(folder)
-	binary, auditLog = filepath.Join(folder, "celcheck"), filepath.Join(folder, "audit.log")
-	kubectl = filepath.Join(must(lab.Assets(context.Background())), "kubectl")
+	auditLog = filepath.Join(folder, "audit.log")
 	policyFile := filepath.Join(folder, "audit.yaml")
-	must(0, os.WriteFile(policyFile, []byte(auditPolicy), 0o600))
-	run("", "go", "build", "-o", binary, "github.com/celgate/celgate/cmd/celcheck")
-	controlPlane = must(lab.Start(context.Background(), lab.Options{APIServerFlags: []string{"--audit-policy-file=" + policyFile, "--audit-log-path=" + auditLog}}))
+	expect.Must(0, os.WriteFile(policyFile, []byte(auditPolicy), 0o600))
+	controlPlane = expect.Must(lab.Start(context.Background(), lab.Options{APIServerFlags: []string{"--audit-policy-file=" + policyFile, "--audit-log-path=" + auditLog}}))
 	defer controlPlane.Stop()
+	binary = expect.Must(controlPlane.Build("celcheck"))
 
 	admin("", "apply", "-f", "testdata/cluster.yaml")
 	admin("", "wait", "--for=condition=Established", "crd/widgets.example.com")
@@ -52,35 +51,22 @@ func TestMain(m *testing.M) {
 		fmt.Fprintf(&many, `{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a%03d", "namespace": "bulk"}}`, i)
 	}
 	admin(many.String(), "create", "--validate=false", "-f", "-")
-	admin(run("", binary, "bundle", "testdata/policies.yaml"), "apply", "-f", "-")
+	admin(expect.Must(lab.Output(context.Background(), binary, "bundle", "testdata/policies.yaml")), "apply", "-f", "-")
 
-	config := must(clientcmd.LoadFromFile(controlPlane.Kubeconfig))
+	config := expect.Must(clientcmd.LoadFromFile(controlPlane.Kubeconfig))
 	own := config.Contexts[config.CurrentContext]
 	for _, name := range []string{"reader", "tenant"} {
 		config.AuthInfos[name], config.Contexts[name] = config.AuthInfos[own.AuthInfo].DeepCopy(), own.DeepCopy()
 		config.AuthInfos[name].Impersonate, config.Contexts[name].AuthInfo = name, name
 	}
 	config.CurrentContext = "reader"
-	must(0, clientcmd.WriteToFile(*config, filepath.Join(folder, "kubeconfig")))
-	must(0, os.Setenv("KUBECONFIG", filepath.Join(folder, "kubeconfig")))
+	expect.Must(0, clientcmd.WriteToFile(*config, filepath.Join(folder, "kubeconfig")))
+	expect.Must(0, os.Setenv("KUBECONFIG", filepath.Join(folder, "kubeconfig")))
 	m.Run()
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Panic(err)
-	}
-	return value
-}
-
-func run(stdin, program string, args ...string) string {
-	command := exec.Command(program, args...)
-	command.Stdin, command.Stderr = strings.NewReader(stdin), os.Stderr
-	return string(must(command.Output()))
-}
-
 func admin(stdin string, args ...string) string {
-	return run(stdin, kubectl, append(args, "--kubeconfig", controlPlane.Kubeconfig, "--cache-dir", filepath.Join(controlPlane.Folder, "cache"))...)
+	return expect.Must(controlPlane.Kubectl(stdin, strings.Join(args, " ")))
 }
 
 // outcome is one run of celcheck, with the requests that it made as "verb resource".
@@ -92,7 +78,7 @@ type outcome struct {
 // celcheck also checks, for every run, that nothing was written.
 func celcheck(t *testing.T, wantCode int, stdin string, args ...string) outcome {
 	t.Helper()
-	logged := must(os.Stat(auditLog)).Size()
+	logged := expect.Must(os.Stat(auditLog)).Size()
 	var stdout, stderr strings.Builder
 	command := exec.Command(binary, args...)
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &stdout, &stderr
@@ -103,7 +89,7 @@ func celcheck(t *testing.T, wantCode int, stdin string, args ...string) outcome 
 	if code := command.ProcessState.ExitCode(); code != wantCode {
 		t.Fatalf("exit code %d, want %d\n%s%s", code, wantCode, o.stdout, o.stderr)
 	}
-	for lines := bufio.NewScanner(bytes.NewReader(must(os.ReadFile(auditLog))[logged:])); lines.Scan(); {
+	for lines := bufio.NewScanner(bytes.NewReader(expect.Must(os.ReadFile(auditLog))[logged:])); lines.Scan(); {
 		var event auditv1.Event
 		// The last line may be unfinished, and is then one of the server's own requests.
 		if json.Unmarshal(lines.Bytes(), &event) != nil || event.User.Username != "admin" || event.ObjectRef == nil {
@@ -119,10 +105,8 @@ func celcheck(t *testing.T, wantCode int, stdin string, args ...string) outcome 
 
 func contains(t *testing.T, text string, wanted ...string) {
 	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
+	if err := expect.Text(text, wanted...); err != nil {
+		t.Error(err)
 	}
 }
 

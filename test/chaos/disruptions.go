@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -47,7 +48,7 @@ const closingTime = 250 * time.Millisecond
 
 // findLeader gives the leading replica's place in the list.
 func (s *site) findLeader(ctx context.Context) (leader int, err error) {
-	err = eventually(ctx, func() error {
+	err = expect.Eventually(ctx, func() error {
 		leader = slices.IndexFunc(s.replicas, func(r *replica) bool {
 			leads, err := gauges(ctx, r.Celgate, "celgate_leader")
 			return err == nil && leads[0] == 1
@@ -162,7 +163,7 @@ func (s *site) awaitRotation(ctx context.Context) error {
 		}
 		old = append(old, authority)
 	}
-	return eventually(ctx, func() error {
+	return expect.Eventually(ctx, func() error {
 		for i, replica := range s.replicas {
 			if authority, err := servedAuthority(replica); err != nil || authority == old[i] {
 				return errors.Join(err, fmt.Errorf("%s still has a certificate from the old authority", replica.Address))

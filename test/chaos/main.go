@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func main() {
@@ -97,28 +99,11 @@ func (s *site) repeat(ctx context.Context, requests int64, steps ...step) error 
 	return nil
 }
 
-// eventually tries until there is no error, and otherwise gives the last one.
-func eventually(ctx context.Context, try func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
-	for {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
-
 // holdsFor waits for some checks to pass, and then wants them to go on passing, whichever replica is asked.
 // The pause between the two is for the slower replica.
 func (s *site) holdsFor(ctx context.Context, checks ...func(context.Context) error) error {
 	for _, check := range checks {
-		if err := eventually(ctx, func() error { return check(ctx) }); err != nil {
+		if err := expect.Eventually(ctx, func() error { return check(ctx) }); err != nil {
 			return err
 		}
 	}

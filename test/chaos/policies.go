@@ -17,6 +17,7 @@ import (
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/celgate/celgate/test/internal/chart"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 //go:embed registry.yaml
@@ -67,7 +68,7 @@ func (s *site) applyPolicy(ctx context.Context, expression string) error {
 
 // changePolicies has a broken revision refused, and a good one go live.
 func (s *site) changePolicies(ctx context.Context) error {
-	if err := wantError(s.applyPolicy(ctx, brokenExpression), "spec.validations[0].expression"); err != nil {
+	if err := expect.Text(s.applyPolicy(ctx, brokenExpression), "spec.validations[0].expression"); err != nil {
 		return fmt.Errorf("a broken ConfigMap: %w", err)
 	}
 	if err := s.applyPolicy(ctx, goodExpression); err != nil {
@@ -77,12 +78,12 @@ func (s *site) changePolicies(ctx context.Context) error {
 }
 
 func (s *site) awaitRevision(ctx context.Context) error {
-	return eventually(ctx, func() error { return s.checkRevision(ctx) })
+	return expect.Eventually(ctx, func() error { return s.checkRevision(ctx) })
 }
 
 func (s *site) checkRevision(ctx context.Context) error {
 	_, err := foreignImagePod.create(ctx, s.clients)
-	return wantError(err, fmt.Sprintf("(revision %d)", s.revision))
+	return expect.Text(err, fmt.Sprintf("(revision %d)", s.revision))
 }
 
 // movingResources are those that the moving policy takes in turn, so that each change widens and narrows the rules.
@@ -99,7 +100,7 @@ func (s *site) moveRule(ctx context.Context) error {
 	if err := s.applyMovingPolicy(ctx); err != nil {
 		return err
 	}
-	return eventually(ctx, func() error { return s.checkMoved(ctx) })
+	return expect.Eventually(ctx, func() error { return s.checkMoved(ctx) })
 }
 
 // checkMoved is a dry run, since the object is rightly admitted until the change has gone live.
@@ -107,7 +108,7 @@ func (s *site) checkMoved(ctx context.Context) error {
 	const object = `{"metadata": {"name": "moved"}, "template": {"spec": {"containers": [{"name": "main", "image": "main:1"}]}}}`
 	err := s.clients.CoreV1().RESTClient().Post().Namespace(metav1.NamespaceDefault).Resource(s.movingResource()).
 		Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", "application/json").Body([]byte(object)).Timeout(2 * time.Second).Do(ctx).Error()
-	return wantError(err, "the rule has moved to "+s.movingResource())
+	return expect.Text(err, "the rule has moved to "+s.movingResource())
 }
 
 const freezeName = "frozen"
@@ -126,9 +127,9 @@ func (s *site) freezeConfiguration(ctx context.Context) error {
 	if _, err := client.ValidatingAdmissionPolicyBindings().Apply(ctx, apply.ValidatingAdmissionPolicyBinding(freezeName).WithSpec(binding), options); err != nil {
 		return err
 	}
-	return eventually(ctx, func() error {
+	return expect.Eventually(ctx, func() error {
 		_, err := client.ValidatingWebhookConfigurations().Patch(ctx, chart.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
-		return wantError(err, freezeName)
+		return expect.Text(err, freezeName)
 	})
 }
 
@@ -137,7 +138,7 @@ func (s *site) awaitInstalled(ctx context.Context) error {
 	if err := s.awaitRevision(ctx); err != nil {
 		return err
 	}
-	return eventually(ctx, func() error {
+	return expect.Eventually(ctx, func() error {
 		configuration, err := s.clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, chart.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -149,11 +150,4 @@ func (s *site) awaitInstalled(ctx context.Context) error {
 		}
 		return errors.New("no entry fails closed")
 	})
-}
-
-func wantError(err error, text string) error {
-	if got := fmt.Sprint(err); !strings.Contains(got, text) {
-		return fmt.Errorf("got error %s, want %q", got, text)
-	}
-	return nil
 }

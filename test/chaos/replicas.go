@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
 	"github.com/celgate/celgate/test/internal/launch"
 )
@@ -68,7 +69,7 @@ func (s *service) follow(r *replica) {
 }
 
 func (s *site) awaitInService(ctx context.Context, r *replica, wanted bool) error {
-	return eventually(ctx, func() error {
+	return expect.Eventually(ctx, func() error {
 		if s.service.has(r.Address) != wanted {
 			return fmt.Errorf("the readiness of %s has not turned %t", r.Address, wanted)
 		}

@@ -29,9 +29,9 @@ type site struct {
 	replicas []*replica
 	launched int
 
-	revision int // of the registry policy
-	moves    int // of the moving policy
-	rollouts int // of the workloads
+	revision int // It counts the changes to the registry policy.
+	moves    int // It counts the changes to the moving policy.
+	rollouts int // It counts the restarts of the workloads.
 	traffic  *traffic
 	outages  []outage
 }
@@ -40,7 +40,7 @@ func (s *site) start(ctx context.Context) (err error) {
 	if s.cluster, err = lab.Start(ctx, lab.Options{Controllers: []string{"deployment", "replicaset", "garbagecollector", "clusterrole-aggregation"}}); err != nil {
 		return err
 	}
-	s.cluster.Config.WarningHandler = rest.NoWarnings{} // lint's advice about the test's policies
+	s.cluster.Config.WarningHandler = rest.NoWarnings{} // The warnings are lint's advice about the test's policies.
 	if s.clients, err = kubernetes.NewForConfig(s.cluster.Config); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/celgate/celgate/test/internal/chart"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 const senders = 8
@@ -53,7 +54,7 @@ func (p pod) create(ctx context.Context, clients *kubernetes.Clientset) (*corev1
 type mishap struct {
 	start, end time.Time
 	err        error
-	admitted   bool // which no outage excuses
+	admitted   bool // No outage excuses a bad object that was admitted.
 }
 
 type traffic struct {
@@ -124,12 +125,12 @@ func (t *traffic) send(ctx context.Context, clients *kubernetes.Clientset, p pod
 		t.admitted.Add(1)
 		_ = clients.CoreV1().Pods(result.Namespace).Delete(ctx, result.Name, metav1.DeleteOptions{}) // One that stays does no harm.
 		return
-	case bad && wantError(err, p.denial) == nil:
+	case bad && expect.Text(err, p.denial) == nil:
 		t.denied.Add(1)
 		return
 	}
 	t.record(mishap{start, time.Now(), err, admitted})
-	time.Sleep(20 * time.Millisecond) // refusals are quick, and would take the CPU that a restart needs
+	time.Sleep(20 * time.Millisecond) // Refusals are quick, and would take the CPU that a restart needs.
 }
 
 func (t *traffic) record(m mishap) {
@@ -144,7 +145,7 @@ func (t *traffic) verdicts() int64 {
 
 func (t *traffic) awaitVerdicts(ctx context.Context, more int64) error {
 	goal := t.verdicts() + more
-	return eventually(ctx, func() error {
+	return expect.Eventually(ctx, func() error {
 		if t.verdicts() < goal {
 			return errors.New("the Pods get no verdicts")
 		}

@@ -7,6 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 const workloadSize = 3
@@ -33,7 +35,7 @@ func (s *site) rollWorkloads(ctx context.Context) error {
 			return err
 		}
 	}
-	return eventually(ctx, func() error {
+	return expect.Eventually(ctx, func() error {
 		pods, err := s.clients.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{LabelSelector: "app=" + good})
 		if err == nil && len(pods.Items) != workloadSize {
 			return fmt.Errorf("the Deployment %s has %d Pods of %d", good, len(pods.Items), workloadSize)

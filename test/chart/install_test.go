@@ -1,22 +1,20 @@
 package chart_test
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/celgate/celgate/test/internal/chart"
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
 	"github.com/celgate/celgate/test/internal/launch"
 )
@@ -30,7 +28,7 @@ type fixture struct {
 // TestInstall's steps share a control plane, and each starts from what the one before has left.
 func TestInstall(t *testing.T) {
 	// This plugin asks more of whoever sets an owner, and OpenShift has it on.
-	cluster := must(lab.Start(t.Context(), lab.Options{APIServerFlags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}}))
+	cluster := expect.Must(lab.Start(t.Context(), lab.Options{APIServerFlags: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}}))
 	defer cluster.Stop()
 	step := func(name string, run func(fixture)) {
 		if !t.Run(name, func(t *testing.T) { run(fixture{t, cluster, kubernetes.NewForConfigOrDie(cluster.Config)}) }) {
@@ -45,11 +43,11 @@ func TestInstall(t *testing.T) {
 func (f fixture) applyManifest() {
 	f.check(f.kubectl("apply", "--warnings-as-errors", "--filename", manifestPath))
 
-	template := must(f.clients.AppsV1().Deployments(chart.Namespace).Get(f.Context(), chart.Name, metav1.GetOptions{})).Spec.Template
+	template := expect.Must(f.clients.AppsV1().Deployments(chart.Namespace).Get(f.Context(), chart.Name, metav1.GetOptions{})).Spec.Template
 	template.Spec.PriorityClassName = "" // its quota needs a controller manager
 	f.check(f.createPod(chart.Namespace, "restricted", template.Spec))
 	template.Spec.Containers[0].SecurityContext = nil
-	f.check(wantError(f.createPod(chart.Namespace, "unrestricted", template.Spec), "violates PodSecurity"))
+	f.check(expect.Text(f.createPod(chart.Namespace, "unrestricted", template.Spec), "violates PodSecurity"))
 
 	f.rights(map[string]bool{
 		"get secrets/celgate-tls -n celgate-system":    true,
@@ -64,7 +62,7 @@ func (f fixture) applyManifest() {
 }
 
 func (f fixture) installEveryOption() {
-	f.check(f.kubectl("delete", "deployment", chart.Name, "-n", chart.Namespace)) // kubectl's ports would be merged with helm's
+	f.check(f.kubectl("delete", "deployment", chart.Name, "-n", chart.Namespace)) // kubectl's ports would be merged with helm's.
 	f.check(chart.Install(f.Context(), f.cluster, folder, everyOption, "--take-ownership", "--force-conflicts"))
 	f.rights(map[string]bool{
 		"watch secrets -n default":                  true,
@@ -80,20 +78,20 @@ func (f fixture) installEveryOption() {
 		"get secrets/celgate-tls -n celgate-system": false,
 	})
 	// --help ends celgate once it has parsed the flags before it.
-	if output, err := exec.Command(f.build(), append(must(chart.PodFlags(f.Context(), f.cluster)), "--help")...).CombinedOutput(); err != nil {
+	if output, err := exec.Command(expect.Must(f.cluster.Build("celgate")), append(expect.Must(chart.PodFlags(f.Context(), f.cluster)), "--help")...).CombinedOutput(); err != nil {
 		f.Errorf("celgate refuses the chart's flags: %s", output)
 	}
 }
 
 func (f fixture) runAsServiceAccount() {
 	f.check(chart.Install(f.Context(), f.cluster, folder, "--set=paramKinds[0].resource=configmaps,paramKinds[0].namespaces={default}"))
-	log := must(os.Create(filepath.Join(f.TempDir(), "celgate.log")))
+	log := expect.Must(os.Create(filepath.Join(f.TempDir(), "celgate.log")))
 	defer log.Close()
-	celgate := must(launch.New(f.build(), log))
-	f.check(celgate.Start(append(must(chart.PodFlags(f.Context(), f.cluster)), "--url="+celgate.URL(), "--shutdown-delay=0s")...))
+	celgate := expect.Must(launch.New(expect.Must(f.cluster.Build("celgate")), log))
+	f.check(celgate.Start(append(expect.Must(chart.PodFlags(f.Context(), f.cluster)), "--url="+celgate.URL(), "--shutdown-delay=0s")...))
 	defer func() {
 		err := celgate.Stop()
-		text := must(os.ReadFile(log.Name()))
+		text := expect.Must(os.ReadFile(log.Name()))
 		if err != nil || f.Failed() || regexp.MustCompile(`is forbidden: User|a permission is missing`).Match(text) {
 			f.Errorf("celgate ended with %v, and must not have lacked a right:\n%s", err, text)
 		}
@@ -105,17 +103,17 @@ func (f fixture) runAsServiceAccount() {
 		return corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: image}}}
 	}
 	f.eventually(func() error {
-		return wantError(f.createPod("default", "bad", running("miner")), "miner is banned in default")
+		return expect.Text(f.createPod("default", "bad", running("miner")), "miner is banned in default")
 	})
 	f.check(f.createPod("default", "good", running("web")))
 	f.check(f.createPod("default", "excused", running("miner")))
-	f.check(wantError(f.createPod("default", "faulty", running("web")), "no such key: missing"))
+	f.check(expect.Text(f.createPod("default", "faulty", running("web")), "no such key: missing"))
 
-	owners := must(f.clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(f.Context(), chart.Name, metav1.GetOptions{})).OwnerReferences
+	owners := expect.Must(f.clients.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(f.Context(), chart.Name, metav1.GetOptions{})).OwnerReferences
 	if len(owners) != 1 || owners[0].Kind != "ClusterRole" || owners[0].Name != chart.Name {
 		f.Errorf("the configuration's owners are %v, want the chart's ClusterRole", owners)
 	}
-	owners = must(f.clients.RbacV1().ClusterRoles().Get(f.Context(), chart.Name, metav1.GetOptions{})).OwnerReferences
+	owners = expect.Must(f.clients.RbacV1().ClusterRoles().Get(f.Context(), chart.Name, metav1.GetOptions{})).OwnerReferences
 	if len(owners) != 1 || owners[0].Kind != "Namespace" {
 		f.Errorf("the ClusterRole's owners are %v, want celgate's namespace", owners)
 	}
@@ -127,12 +125,12 @@ func (f fixture) runAsServiceAccount() {
 
 // monitoredMetricsExist fails for a metric that the alerts or the dashboard name and nobody exports.
 func (f fixture) monitoredMetricsExist(celgate *launch.Celgate) {
-	exported := must(chart.Metrics(f.Context(), celgate))
-	dashboard := must(os.ReadFile(folder + "/monitoring/dashboard.json"))
+	exported := expect.Must(chart.Metrics(f.Context(), celgate))
+	dashboard := expect.Must(os.ReadFile(folder + "/monitoring/dashboard.json"))
 	if !json.Valid(dashboard) {
 		f.Error("the dashboard is not JSON")
 	}
-	text := string(dashboard) + string(must(os.ReadFile(folder+"/monitoring/alerts.yaml")))
+	text := string(dashboard) + string(expect.Must(os.ReadFile(folder+"/monitoring/alerts.yaml")))
 	for _, name := range regexp.MustCompile(`\b(?:celgate|go|process)_[a-z_]+`).FindAllString(text, -1) {
 		if exported[strings.TrimSuffix(name, "_bucket")] == nil {
 			f.Errorf("celgate does not export %s", name)
@@ -140,21 +138,15 @@ func (f fixture) monitoredMetricsExist(celgate *launch.Celgate) {
 	}
 }
 
-func (f fixture) build() string {
-	binary := filepath.Join(f.cluster.Folder, "celgate")
-	f.check(run(f.Context(), "go", "build", "-tags", "grpcnotrace", "-o", binary, "github.com/celgate/celgate/cmd/celgate"))
-	return binary
-}
-
 // rights waits until each question for kubectl auth can-i has its answer.
 func (f fixture) rights(answers map[string]bool) {
 	for question, allowed := range answers {
 		f.eventually(func() error {
-			err := f.kubectl(strings.Fields("auth can-i --as=system:serviceaccount:celgate-system:celgate " + question)...)
+			err := f.kubectl("auth can-i --as=system:serviceaccount:celgate-system:celgate " + question)
 			if allowed {
 				return err
 			}
-			return wantError(err, "\nno\n")
+			return expect.Text(err, "\nno\n")
 		})
 	}
 }
@@ -166,16 +158,13 @@ func (f fixture) createPod(namespace, name string, spec corev1.PodSpec) error {
 }
 
 func (f fixture) kubectl(args ...string) error {
-	return run(f.Context(), filepath.Join(must(lab.Assets(f.Context())), "kubectl"), append(args, "--kubeconfig", f.cluster.Kubeconfig)...)
+	_, err := f.cluster.Kubectl("", strings.Join(args, " "))
+	return err
 }
 
 func (f fixture) eventually(try func() error) {
 	f.Helper()
-	err := try()
-	for patience := time.Now().Add(2 * time.Minute); err != nil && time.Now().Before(patience); err = try() {
-		time.Sleep(100 * time.Millisecond)
-	}
-	f.check(err)
+	f.check(expect.Eventually(f.Context(), try))
 }
 
 func (f fixture) check(err error) {
@@ -183,18 +172,4 @@ func (f fixture) check(err error) {
 	if err != nil {
 		f.Fatal(err)
 	}
-}
-
-func run(ctx context.Context, program string, args ...string) error {
-	if output, err := exec.CommandContext(ctx, program, args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s %v: %w\n%s", program, args, err, output)
-	}
-	return nil
-}
-
-func wantError(err error, text string) error {
-	if got := fmt.Sprint(err); !strings.Contains(got, text) {
-		return fmt.Errorf("got error %s, want %q", got, text)
-	}
-	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/manifest"
 	"github.com/celgate/celgate/test/internal/chart"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 const (
@@ -36,30 +37,23 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 `
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func render(t *testing.T, flags ...string) (string, error) {
 	return chart.Helm(t.Context(), append([]string{"template", chart.Name, folder, "--kube-version=1.34.0"}, flags...)...)
 }
 
 func TestManifestFollowsTheChart(t *testing.T) {
 	// Versions of helm differ in the blank lines that they leave.
-	lines := strings.FieldsFunc(manifestHead+must(render(t)), func(r rune) bool { return r == '\n' })
+	lines := strings.FieldsFunc(manifestHead+expect.Must(render(t)), func(r rune) bool { return r == '\n' })
 	follow(t, manifestPath, strings.Join(lines, "\n")+"\n")
 }
 
 // The chart cannot link to the library's folder, since Flux and Windows drop links.
 func TestChartHoldsTheLibrary(t *testing.T) {
 	sets, texts := os.DirFS("../../policies/library/sets"), map[string]string{}
-	for _, path := range must(fs.Glob(sets, "*/*.yaml")) {
-		texts[strings.TrimSuffix(path, ".yaml")] = string(must(fs.ReadFile(sets, path)))
+	for _, path := range expect.Must(fs.Glob(sets, "*/*.yaml")) {
+		texts[strings.TrimSuffix(path, ".yaml")] = string(expect.Must(fs.ReadFile(sets, path)))
 	}
-	follow(t, folder+"/library.yaml", "# Generated from policies/library/sets by \"make manifest\".\n"+string(must(yaml.Marshal(texts))))
+	follow(t, folder+"/library.yaml", "# Generated from policies/library/sets by \"make manifest\".\n"+string(expect.Must(yaml.Marshal(texts))))
 }
 
 func follow(t *testing.T, path, want string) {
@@ -68,24 +62,24 @@ func follow(t *testing.T, path, want string) {
 			t.Fatal(err)
 		}
 	}
-	if diff := cmp.Diff(want, string(must(os.ReadFile(path)))); diff != "" {
+	if diff := cmp.Diff(want, string(expect.Must(os.ReadFile(path)))); diff != "" {
 		t.Errorf("%s is stale; run make manifest:\n%s", path, diff)
 	}
 }
 
 func TestChartSurvivesACheckoutWithCRLF(t *testing.T) {
 	checkout := t.TempDir()
-	must(0, fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+	expect.Must(0, fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || entry.IsDir():
 			return errors.Join(err, os.MkdirAll(filepath.Join(checkout, path), 0o700))
 		case !entry.Type().IsRegular():
 			t.Errorf("%s is not a plain file", path)
 		}
-		return os.WriteFile(filepath.Join(checkout, path), bytes.ReplaceAll(must(os.ReadFile(filepath.Join(folder, path))), []byte("\n"), []byte("\r\n")), 0o600)
+		return os.WriteFile(filepath.Join(checkout, path), bytes.ReplaceAll(expect.Must(os.ReadFile(filepath.Join(folder, path))), []byte("\n"), []byte("\r\n")), 0o600)
 	}))
 	objects := func(from string) (all []map[string]any) {
-		text := must(chart.Helm(t.Context(), "template", chart.Name, from, "--kube-version=1.34.0", everyOption, "--set=monitoring.operator=true",
+		text := expect.Must(chart.Helm(t.Context(), "template", chart.Name, from, "--kube-version=1.34.0", everyOption, "--set=monitoring.operator=true",
 			"--set=library.policies={restricted,require-labels,secure-defaults}", "--set=library.actions.mutations=Warn"))
 		read, findings := manifest.ReadObjects([]policies.Source{{Data: []byte(text)}})
 		if len(findings) > 0 {

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func TestApplyIsRefusedOrWarned(t *testing.T) {
@@ -19,7 +21,7 @@ func TestApplyIsRefusedOrWarned(t *testing.T) {
 	f.setPolicies("stored", refusing("pods", onPods, "no"))
 	object, client := f.parse(policyMap("stored", broken), controlPlane.Config)
 	_, err := client.Update(t.Context(), object, metav1.UpdateOptions{})
-	f.must(wantError(err, "spec.validations[0].expression"))
+	f.must(expect.Text(err, "spec.validations[0].expression"))
 }
 
 func TestLastGoodVersionOutlivesEveryReplica(t *testing.T) {
@@ -44,7 +46,7 @@ func TestLastGoodVersionOutlivesEveryReplica(t *testing.T) {
 	f.becomesMeasured(fresh, `celgate_configmaps{state="rejected"} 1`)
 
 	output, err := f.tool(celcheck, "status", "--wait").Output()
-	f.must(wantError(err, "exit status 1"))
+	f.must(expect.Text(err, "exit status 1"))
 	f.must(wantText(string(output), "rejected  one\n"))
 	f.must(wantText(string(output), "spec.validations[0].expression"))
 
@@ -99,7 +101,7 @@ func TestPolicyMovesBetweenConfigMapsWithoutAGap(t *testing.T) {
 	f.apply(later)
 	f.becomesAnnounced("later", "NameTaken", "moving")
 	_, err := f.create(pod("kube-public"))
-	f.must(wantError(err, "from the older"))
+	f.must(expect.Text(err, "from the older"))
 
 	f.delete(policyMap("before"))
 	f.becomesDenied(pod("kube-public"), "from the newer")

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -26,7 +27,7 @@ func (f *fixture) becomesDistrusted(old *x509.Certificate) {
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(f.entries()[0].ClientConfig.CABundle)
 		_, err := old.Verify(x509.VerifyOptions{Roots: roots})
-		return wantError(err, "unknown authority")
+		return expect.Text(err, "unknown authority")
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 // example is the first code block in a language on a page of the manual.
@@ -128,7 +130,7 @@ func TestPodTemplates(t *testing.T) {
 		return err
 	}
 	const newTemplate = `{"spec": {"template": {"metadata": {"labels": {"version": "2"}}}}}`
-	f.must(wantError(change(newTemplate), denial))
+	f.must(expect.Text(change(newTemplate), denial))
 	f.must(change(`{"spec": {"replicas": 0}}`))
 	f.delete(deployment("old", true))
 

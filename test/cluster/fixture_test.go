@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
 	"github.com/celgate/celgate/test/internal/launch"
 )
@@ -66,7 +66,7 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]`
 // fixture is an installation that runs with no more than those rights. kube-apiserver calls it through the gateway.
 type fixture struct {
 	*testing.T
-	celgate    *launch.Celgate // the first replica
+	celgate    *launch.Celgate // It is the first replica.
 	gateway    *lab.Relay
 	kubeconfig string
 	clients    *kubernetes.Clientset
@@ -214,7 +214,7 @@ func (f *fixture) becomesDenied(document, text string) {
 	f.Helper()
 	f.eventually(func() error {
 		_, err := f.create(document)
-		return wantError(err, text)
+		return expect.Text(err, text)
 	})
 }
 
@@ -240,11 +240,7 @@ func (f *fixture) becomesPatched(document string, want any, path ...string) {
 
 func (f *fixture) eventually(check func() error) {
 	f.Helper()
-	err := check()
-	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); err = check() {
-		time.Sleep(25 * time.Millisecond)
-	}
-	f.must(err)
+	f.must(expect.Eventually(f.Context(), check))
 }
 
 func (f *fixture) must(err error) {
@@ -252,13 +248,6 @@ func (f *fixture) must(err error) {
 	if err != nil {
 		f.Fatal(err)
 	}
-}
-
-func wantError(err error, text string) error {
-	if got := fmt.Sprint(err); !strings.Contains(got, text) {
-		return fmt.Errorf("got error %s, want %q", got, text)
-	}
-	return nil
 }
 
 func field(object *unstructured.Unstructured, path ...string) any {

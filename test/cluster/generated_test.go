@@ -223,7 +223,7 @@ func TestAMutatedObjectIsLeftAsItIs(t *testing.T) {
 	made, last := stub("v1", "ConfigMap", "mutated", "made", ""), stub("networking.k8s.io/v1", "NetworkPolicy", "mutated", "deny", "")
 	for range 2 {
 		f.becomesStored(last, "deny", "metadata", "name")
-		f.delete(last) // restoring it looks at the entry before it again
+		f.delete(last) // Restoring it looks at the entry before it again.
 		f.becomesStored(last, "deny", "metadata", "name")
 		f.must(f.celgate.Stop())
 		f.start()

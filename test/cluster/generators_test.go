@@ -96,7 +96,7 @@ func TestGenerators(t *testing.T) {
 	f.becomesReported("taken", "GenerationConflict", "ConfigMap taken/team was left alone")
 	becomesComplete("taken", "mine", "dHdv")
 
-	audit, _ := exec.Command(celcheck, "audit", "--kubeconfig", controlPlane.Kubeconfig).Output() // findings make it exit 1
+	audit, _ := exec.Command(celcheck, "audit", "--kubeconfig", controlPlane.Kubeconfig).Output() // Findings make it exit 1.
 	f.must(wantText("\n"+string(audit), "\nNamespace taken: not generated: team: ConfigMap taken/team exists, and celgate did not make it for this trigger\n\n"))
 
 	f.Log("an outage, after which only what is missing is written")
@@ -168,7 +168,7 @@ spec:
 	writes := func() int { return len(f.audited(`"impersonatedUser":{"username":"celgate"`, `"namespace":"settled"`)) }
 	f.eventually(func() error { return want("writes", writes(), 4) })
 
-	f.delete(quota) // restoring it compares the entries before it again
+	f.delete(quota) // Restoring it compares the entries before it again.
 	f.becomesStored(quota, "1Gi", "spec", "hard", "memory")
 	f.eventually(func() error { return want("writes", writes(), 5) })
 }

@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func TestAClusterHealsAndUpgradesWithoutCelgate(t *testing.T) {
@@ -37,11 +39,11 @@ func TestAClusterHealsAndUpgradesWithoutCelgate(t *testing.T) {
 		{"tenant", rbac("ClusterRole", `""`, "celgate-params")},
 		{"tenant", rbac("Role", "default", "celgate-params")},
 	}
-	expect := func(requests []request, text string) {
+	check := func(requests []request, text string) {
 		t.Helper()
 		for _, r := range requests {
-			if _, err := f.createAs(r.user, r.document); wantError(err, text) != nil {
-				t.Errorf("%s by %q: %v", r.document, r.user, wantError(err, text))
+			if _, err := f.createAs(r.user, r.document); expect.Text(err, text) != nil {
+				t.Errorf("%s by %q: %v", r.document, r.user, expect.Text(err, text))
 			}
 		}
 	}
@@ -50,12 +52,12 @@ func TestAClusterHealsAndUpgradesWithoutCelgate(t *testing.T) {
 	f.start()
 	f.becomesWell()
 	f.becomesDenied(pod("default"), "nothing is allowed")
-	expect(append(healing, ordinary...), "nothing is allowed")
+	check(append(healing, ordinary...), "nothing is allowed")
 
 	f.must(f.celgate.Stop())
 	f.becomesDenied(pod("default"), "failed calling webhook")
-	expect(healing, "<nil>")
-	expect(ordinary, "failed calling webhook")
+	check(healing, "<nil>")
+	check(ordinary, "failed calling webhook")
 
 	// It exits if it cannot restore its built-in role.
 	f.must(controlPlane.RestartAPIServer(t.Context()))
@@ -91,7 +93,7 @@ func TestDeletingTheNamespaceLeavesNoEntry(t *testing.T) {
 			f.apply(namespace(name, "") + "\n---\n" + strings.Replace(policyMap("everything", denyingEverything), home, name, 1))
 			f.start("--kubeconfig", controlPlane.Kubeconfig, "--namespace", name)
 			f.becomesClosed()
-			if running { // and nothing collects garbage, as when the deletion hangs
+			if running { // Nothing collects garbage, as when the deletion hangs.
 				f.delete(namespace(name, ""))
 				f.becomesAllowed(pod("default"))
 				return

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 var denyingEverything = refusing("everything", rule("*", "*", "*/*"), "nothing is allowed")
@@ -155,7 +157,7 @@ func TestUninstallingLeavesNoConfiguration(t *testing.T) {
 				f.becomesDenied(pod("default"), "failed calling webhook")
 			}
 			rbac := f.clients.RbacV1()
-			f.must(wantError(rbac.ClusterRoles().Delete(t.Context(), "view", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}), "celgate.dev"))
+			f.must(expect.Text(rbac.ClusterRoles().Delete(t.Context(), "view", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}), "celgate.dev"))
 			f.must(rbac.ClusterRoles().Delete(t.Context(), "celgate", metav1.DeleteOptions{}))
 			f.must(rbac.ClusterRoleBindings().Delete(t.Context(), "celgate", metav1.DeleteOptions{}))
 

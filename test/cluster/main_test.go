@@ -3,13 +3,11 @@ package cluster_test
 
 import (
 	"context"
-	"errors"
-	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
 )
 
@@ -20,24 +18,12 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	auditPolicy, err := filepath.Abs("testdata/audit.yaml")
-	if err != nil {
-		log.Panic(err)
-	}
 	// The audit log goes into kube-apiserver.log.
-	options := lab.Options{APIServerFlags: []string{"--audit-log-path=-", "--audit-policy-file=" + auditPolicy}}
-	if controlPlane, err = lab.Start(context.Background(), options); err != nil {
-		log.Panic(err)
-	}
+	flags := []string{"--audit-log-path=-", "--audit-policy-file=" + expect.Must(filepath.Abs("testdata/audit.yaml"))}
+	controlPlane = expect.Must(lab.Start(context.Background(), lab.Options{APIServerFlags: flags}))
 	defer controlPlane.Stop()
-	binary, celcheck = filepath.Join(controlPlane.Folder, "celgate"), filepath.Join(controlPlane.Folder, "celcheck")
 	// A race makes celgate exit with an error, which fails the test that started it.
-	for _, arguments := range [][]string{{"-race", "github.com/celgate/celgate/cmd/celgate"}, {"github.com/celgate/celgate/cmd/celcheck"}} {
-		build := exec.Command("go", append([]string{"build", "-o", controlPlane.Folder}, arguments...)...)
-		build.Stderr = os.Stderr
-		if err := errors.Join(os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"), build.Run()); err != nil {
-			log.Panic(err)
-		}
-	}
+	expect.Must(0, os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"))
+	binary, celcheck = expect.Must(controlPlane.Build("celgate", "-race")), expect.Must(controlPlane.Build("celcheck"))
 	m.Run()
 }

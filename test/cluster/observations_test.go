@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
 	"github.com/celgate/celgate/test/internal/launch"
 )
@@ -119,7 +120,7 @@ func (f *fixture) keepChecking() (stop func()) {
 		for {
 			_, good := f.create(pod("default"))
 			_, bad := f.create(pod("kube-public"))
-			if err := errors.Join(good, wantError(bad, "denied request")); err != nil {
+			if err := errors.Join(good, expect.Text(bad, "denied request")); err != nil {
 				f.Error(err)
 				return
 			}
@@ -169,7 +170,7 @@ func (f *fixture) becomesUnwell(cause string) {
 	f.Helper()
 	f.eventually(func() error {
 		output, err := f.tool(celcheck, "status").Output()
-		return errors.Join(wantError(err, "exit status 1"), wantText(string(output), cause))
+		return errors.Join(expect.Text(err, "exit status 1"), wantText(string(output), cause))
 	})
 }
 
@@ -191,7 +192,7 @@ func (f *fixture) becomesTold(replica *launch.Celgate, code int, text string) {
 func (f *fixture) startControllers(names string) {
 	manager := f.tool("kube-controller-manager", "--kubeconfig", controlPlane.Kubeconfig, "--controllers="+names, "--leader-elect=false", "--secure-port=0")
 	f.must(manager.Start())
-	f.Cleanup(func() { _ = manager.Wait() }) // the test's context has killed it
+	f.Cleanup(func() { _ = manager.Wait() }) // The test's context has killed it.
 }
 
 // throughLink gives a kubeconfig whose way to kube-apiserver can be cut, and that server's address.

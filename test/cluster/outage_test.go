@@ -4,6 +4,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func TestRequestWaitsForSync(t *testing.T) {
@@ -33,7 +35,7 @@ func TestRequestWaitsForSync(t *testing.T) {
 	}
 
 	f.grant("celgate", "", "namespaces", "get, list, watch")
-	f.must(wantError(<-answer, "checked after all"))
+	f.must(expect.Text(<-answer, "checked after all"))
 }
 
 func TestServesWithoutKubeAPIServerAndCatchesUp(t *testing.T) {
@@ -69,7 +71,7 @@ func TestSIGTERMFailsReadinessAndServesOn(t *testing.T) {
 	f.celgate.Signal(syscall.SIGTERM)
 	f.eventually(func() error { return want("ready", f.celgate.Probe("/readyz"), false) })
 	_, err := f.create(pod("default"))
-	f.must(wantError(err, "still serving"))
+	f.must(expect.Text(err, "still serving"))
 	f.celgate.Signal(syscall.SIGKILL)
-	f.must(wantError(f.celgate.Wait(), "killed"))
+	f.must(expect.Text(f.celgate.Wait(), "killed"))
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func TestChangedParamsTakeEffect(t *testing.T) {
@@ -114,7 +116,7 @@ func TestHangingParamsHoldBackOnlyTheirConfigMap(t *testing.T) {
 	f.setPolicies("quick", refusing("quick", onPods, "the neighbour"))
 	f.becomesDenied(pod("default"), "the neighbour")
 	_, err := f.create(pod("default"))
-	f.must(wantError(err, "the earlier version"))
+	f.must(expect.Text(err, "the earlier version"))
 	f.becomesMeasured(f.celgate, `celgate_configmaps{state="pending"} 1`)
 }
 

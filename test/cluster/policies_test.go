@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func TestConfigMapToDenialAndPatch(t *testing.T) {
@@ -99,7 +101,7 @@ func TestAuthorizerAsksTheCluster(t *testing.T) {
 	f.start()
 	f.eventually(func() error {
 		_, err := f.createAs("ada", pod("default"))
-		return wantError(err, "may not read secrets")
+		return expect.Text(err, "may not read secrets")
 	})
 
 	f.grant("ada", "", "secrets", "get")
@@ -107,5 +109,5 @@ func TestAuthorizerAsksTheCluster(t *testing.T) {
 	f.must(err)
 	f.grant("ada", "", "secrets", "watch")
 	_, err = f.createAs("ada", pod("default"))
-	f.must(wantError(err, "may not read secrets"))
+	f.must(expect.Text(err, "may not read secrets"))
 }

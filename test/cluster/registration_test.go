@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -94,11 +95,11 @@ func TestANewVersionIsCoveredFromItsFirstRequest(t *testing.T) {
 	f.eventually(func() error {
 		_, err := f.create(object("v2", "a"))
 		f.must(want("it was admitted", err == nil, false))
-		return wantError(err, "by name")
+		return expect.Text(err, "by name")
 	})
 	_, client := f.parse(object("v2", "stored"), controlPlane.Config)
 	_, err := client.Patch(t.Context(), "stored", types.MergePatchType, []byte(`{"spec":{"replicas":2}}`), metav1.PatchOptions{}, "scale")
-	f.must(errors.Join(wantError(err, "by name"), want("the configuration's generation", f.generation(), generation)))
+	f.must(errors.Join(expect.Text(err, "by name"), want("the configuration's generation", f.generation(), generation)))
 	f.must(f.celgate.Stop())
 	f.unregister()
 }

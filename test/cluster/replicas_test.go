@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -26,7 +27,7 @@ func TestRulesCoverAReplicaThatLagsAndLeadershipPassesOn(t *testing.T) {
 	f.becomesDenied(account("default", "a", ""), "no accounts")
 	f.eventually(func() error {
 		output, err := f.tool(celcheck, "status").Output()
-		return errors.Join(wantError(err, "exit status 1"), wantText(string(output), "pending   one\n\nThe replicas do not agree."))
+		return errors.Join(expect.Text(err, "exit status 1"), wantText(string(output), "pending   one\n\nThe replicas do not agree."))
 	})
 	f.must(want("a rule for pods", f.isRegistered("pods"), true))
 
@@ -69,7 +70,7 @@ func TestLeaseSaysHowAReplicaWasStarted(t *testing.T) {
 
 	f.must(f.celgate.Stop())
 	output, err := f.tool(celcheck, "status").Output()
-	f.must(errors.Join(wantError(err, "exit status 1"), wantText(string(output), "No replica is running.")))
+	f.must(errors.Join(expect.Text(err, "exit status 1"), wantText(string(output), "No replica is running.")))
 }
 
 func TestMissingRightIsLoggedWithItsRule(t *testing.T) {
@@ -77,7 +78,7 @@ func TestMissingRightIsLoggedWithItsRule(t *testing.T) {
 	var log bytes.Buffer
 	command := f.tool(binary, "--kubeconfig", f.kubeconfig, "--namespace", "kube-public", "--listen", f.celgate.Address, "--ops-listen", f.celgate.OpsAddress)
 	command.Stderr = &log
-	f.must(wantError(command.Run(), "exit status 1"))
+	f.must(expect.Text(command.Run(), "exit status 1"))
 	f.must(wantText(log.String(), `a Role in kube-public with the rule {apiGroups: [\"coordination.k8s.io\"], resources: [leases]`))
 	f.must(want("missing cluster-wide rights", strings.Count(log.String(), "a ClusterRole"), 0))
 }

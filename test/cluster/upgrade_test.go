@@ -58,7 +58,7 @@ func TestARollingUpgradeAndARollback(t *testing.T) {
 		t.Helper()
 		f.setPolicies("added", refusing("added", resource, "the added policy"))
 		f.eventually(func() error {
-			output, _ := f.tool(celcheck, "status").Output() // one ConfigMap is broken
+			output, _ := f.tool(celcheck, "status").Output() // One ConfigMap is broken.
 			return wantText(string(output), "live      added")
 		})
 		f.becomesDenied(document, "the added policy")

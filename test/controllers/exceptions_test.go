@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 // noHostPID does not judge templates, so only celgate's own guard stands between a lookalike and the exception.
@@ -29,7 +31,7 @@ func workload(kind, name, labels, spec string) string {
 
 func TestAnExceptionNamesAWorkload(t *testing.T) {
 	n := newNamespace(t, "exceptions")
-	policies := must(celcheck("", "library baseline-host-namespaces")) + "---" + noHostPID + exception("baseline-host-namespaces, no-host-pid", time.Now().AddDate(1, 0, 0))
+	policies := expect.Must(celcheck("", "library baseline-host-namespaces")) + "---" + noHostPID + exception("baseline-host-namespaces, no-host-pid", time.Now().AddDate(1, 0, 0))
 	n.enforce(policies)
 	for _, kind := range []string{"Deployment", "DaemonSet"} {
 		n.do(workload(kind, "agent", "kind: "+kind, "hostPID: true"), "create -f -")
@@ -62,7 +64,7 @@ func TestADoubtfulExceptionIsReported(t *testing.T) {
 	if warnings := n.enforce(exception("no-host-pit", time.Now().Add(time.Hour))); !strings.Contains(warnings, unknown) {
 		t.Errorf("applying it gave:\n%s", warnings)
 	}
-	if status := must(n.status()); !strings.Contains(status, unknown) || !strings.Contains(status, ", expires at ") {
+	if status := expect.Must(n.status()); !strings.Contains(status, unknown) || !strings.Contains(status, ", expires at ") {
 		t.Errorf("the status is:\n%s", status)
 	}
 }

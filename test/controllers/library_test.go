@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 const careful = `{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app.kubernetes.io/name: web, celgate.dev/sidecar: "true"}}, spec: {
@@ -15,7 +17,7 @@ const wholeLibrary = "library restricted common mutations --param allowed-regist
 
 // enforceLibrary leaves out the params ConfigMaps, as if they had been deleted.
 func (n namespace) enforceLibrary(args string) {
-	printed := must(celcheck("", args+" --bundle"))
+	printed := expect.Must(celcheck("", args+" --bundle"))
 	var policies []string
 	for document := range strings.SplitSeq(printed, "\n---\n") {
 		if strings.Contains(document, "celgate.dev/policy") {
@@ -68,11 +70,11 @@ func TestAuditPassesOverWhatNobodyCanMend(t *testing.T) {
 	n.do("", `patch deployment web --type json --patch [{"op":"add","path":"/spec/strategy","value":{"type":"Recreate"}},{"op":"add","path":"/spec/template/spec/containers/0/image","value":"app:2"}]`)
 	n.await("get pods --output jsonpath=[{.items[*].spec.containers[0].image}]", "[app:2]")
 	audit := "audit --policies - --kubeconfig " + controlPlane.Kubeconfig
-	if report, err := celcheck(must(celcheck("", "library no-latest-tag")), audit+" --namespace history"); err != nil {
+	if report, err := celcheck(expect.Must(celcheck("", "library no-latest-tag")), audit+" --namespace history"); err != nil {
 		t.Errorf("a superseded ReplicaSet was judged:\n%s", report)
 	}
 
-	rbac := must(celcheck("", "library no-cluster-admin no-public-bindings no-rbac-wildcards"))
+	rbac := expect.Must(celcheck("", "library no-cluster-admin no-public-bindings no-rbac-wildcards"))
 	if report, err := celcheck(rbac, audit); err != nil {
 		t.Errorf("Kubernetes' own roles were reported:\n%s", report)
 	}

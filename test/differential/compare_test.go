@@ -12,13 +12,6 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // agree fails unless the reference gives got.
 func agree(t *testing.T, input, got string, reference func() string) {
 	t.Helper()

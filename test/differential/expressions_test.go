@@ -11,10 +11,10 @@ import (
 // generator makes random inputs from one seed.
 type generator struct {
 	*rand.Rand
-	roots     []string // the objects that an expression may read
+	roots     []string // An expression may read these objects.
 	variables []string
 	locals    []string
-	recent    map[string][]string // by sort: expressions to repeat, so that there is something to share
+	recent    map[string][]string // These expressions, by sort, are repeated so that there is something to share.
 }
 
 func newGenerator(seed uint64) *generator {
@@ -186,6 +186,6 @@ func (g *generator) compiling(accepts func(string) bool, format, sort string, de
 		if text := fmt.Sprintf(format, g.expression(sort, depth)); len(text) < 4000 && accepts(text) {
 			return text
 		}
-		clear(g.recent) // one of them may be what does not compile
+		clear(g.recent) // One of them may be what does not compile.
 	}
 }

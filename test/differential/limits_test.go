@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 // Each case has a cost that grows with the length of a text. The test finds the shortest text for which celgate
@@ -65,7 +66,7 @@ func TestCostLimitsFireWhereKubernetesFiresThem(t *testing.T) {
 }
 
 func textReview(length int) []byte {
-	return must(json.Marshal(object{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": object{
+	return expect.Must(json.Marshal(object{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": object{
 		"uid": "1", "name": "w", "operation": "CREATE",
 		"kind":     object{"group": "example.test", "version": "v1", "kind": "Widget"},
 		"resource": object{"group": "example.test", "version": "v1", "resource": "widgets"},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 type inputs []ref.Val
@@ -70,7 +71,7 @@ func checkMeter(t *testing.T, seed uint64) (counts meterCounts) {
 		frame.Begin(t.Context(), in, 0)
 		for i, program := range programs {
 			declined := frame.Tracked
-			got := must(frame.Run(celconfig.RuntimeCELCostBudget, program))
+			got := expect.Must(frame.Run(celconfig.RuntimeCELCostBudget, program))
 			if frame.Tracked > declined {
 				counts.declined++
 				continue
@@ -81,7 +82,7 @@ func checkMeter(t *testing.T, seed uint64) (counts meterCounts) {
 			inexact := scope.Variables != nil || binds(expressions[i].Source)
 			shown := show(got.Values[0])
 			agree(t, fmt.Sprintf("seed %d: %s\non %v\nand %v", seed, expressions[i].Source, in[0], in[1]), fmt.Sprint(shown, " for ", got.Cost), func() string {
-				want := must(frame.RunTracked(celconfig.RuntimeCELCostBudget, program))
+				want := expect.Must(frame.RunTracked(celconfig.RuntimeCELCostBudget, program))
 				if inexact {
 					want.Cost = max(want.Cost, got.Cost)
 				}

@@ -12,6 +12,7 @@ import (
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 func TestMutationAgreesWithKubernetes(t *testing.T) {
@@ -44,7 +45,7 @@ func checkMutation(t *testing.T, seed uint64) (decisions []*engine.Decision) {
 	for i := range 3 {
 		d := g.draft(resource)
 		d.spec["reinvocationPolicy"], d.spec["failurePolicy"] = pick(g, "Never", "IfNeeded"), pick(g, "Fail", "Ignore", "Ignore")
-		if resource == "pods" { // the generated conditions read widgets
+		if resource == "pods" { // The generated conditions read widgets.
 			d.spec["matchConditions"] = []object{{"name": "small", "expression": pick(g, "true", "size(object.spec.containers) < 3", "!has(object.metadata.annotations)")}}
 			d.variable("size(object.spec.containers)")
 		} else {
@@ -147,7 +148,7 @@ func (g *generator) pod(name string) object {
 			"ports": pick(g, nil, []any{object{"containerPort": int64(80)}, object{"containerPort": int64(80), "protocol": "UDP", "name": "datagrams"}}),
 		})
 	}
-	kind := must(kinds.Builtin().Kind(context.Background(), corev1.SchemeGroupVersion.WithKind("Pod")))
+	kind := expect.Must(kinds.Builtin().Kind(context.Background(), corev1.SchemeGroupVersion.WithKind("Pod")))
 	pod, _, err := kind.Decode(object{"apiVersion": "v1", "kind": "Pod", "metadata": g.widget(name)["metadata"], "spec": object{"containers": containers}})
-	return must(pod, err)
+	return expect.Must(pod, err)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/oracle"
 )
 
@@ -28,8 +29,8 @@ type pair struct {
 
 func newPair(documents []object) *pair {
 	loaded := load(documents)
-	world := must(simulate.Files(loaded.Objects))
-	return &pair{documents, engine.New(loaded.Set, world, engine.Settings{NoProvenance: true}), must(oracle.New(loaded, oracle.Options{Defaults: true}))}
+	world := expect.Must(simulate.Files(loaded.Objects))
+	return &pair{documents, engine.New(loaded.Set, world, engine.Settings{NoProvenance: true}), expect.Must(oracle.New(loaded, oracle.Options{Defaults: true}))}
 }
 
 // outcome is all that the two must agree on.
@@ -43,7 +44,7 @@ type outcome struct {
 	Object      any               `json:",omitempty"`
 }
 
-func (o outcome) String() string { return sameWords(string(must(json.Marshal(o)))) }
+func (o outcome) String() string { return sameWords(string(expect.Must(json.Marshal(o)))) }
 
 func (o *outcome) setStatus(status *metav1.Status, causes int) {
 	if status == nil {
@@ -66,19 +67,19 @@ func (o *outcome) setStatus(status *metav1.Status, causes int) {
 
 // answer goes from bytes to bytes, as the webhook does.
 func (p *pair) answer(t *testing.T, body []byte, mutate bool) (*engine.Decision, *admissionv1.AdmissionResponse) {
-	request := must(engine.Decode(body))
+	request := expect.Must(engine.Decode(body))
 	defer request.Release()
 	decide := p.engine.Validate
 	if mutate {
 		decide = p.engine.Mutate
 	}
-	decision := must(decide(t.Context(), request, engine.AllPolicies))
+	decision := expect.Must(decide(t.Context(), request, engine.AllPolicies))
 	var review admissionv1.AdmissionReview
-	return decision, must(&review, json.Unmarshal(decision.AppendReview(nil, request), &review)).Response
+	return decision, expect.Must(&review, json.Unmarshal(decision.AppendReview(nil, request), &review)).Response
 }
 
 func (p *pair) input(name string, body []byte) string {
-	return fmt.Sprintf("%s\npolicies %s\nreview %s", name, must(json.Marshal(p.documents)), body)
+	return fmt.Sprintf("%s\npolicies %s\nreview %s", name, expect.Must(json.Marshal(p.documents)), body)
 }
 
 func (p *pair) validate(t *testing.T, name string, body []byte) *engine.Decision {
@@ -87,7 +88,7 @@ func (p *pair) validate(t *testing.T, name string, body []byte) *engine.Decision
 	got := outcome{Warnings: response.Warnings, Annotations: response.AuditAnnotations}
 	got.setStatus(response.Result, 1)
 	agree(t, p.input(name, body), got.String(), func() string {
-		answer := must(p.oracle.Validate(t.Context(), must(oracle.NewRequest(body))))
+		answer := expect.Must(p.oracle.Validate(t.Context(), expect.Must(oracle.NewRequest(body))))
 		want := outcome{Annotations: map[string]string{}}
 		want.setStatus(answer.Status, 1)
 		for _, warning := range answer.Warnings {
@@ -107,20 +108,20 @@ func (p *pair) validate(t *testing.T, name string, body []byte) *engine.Decision
 func (p *pair) mutate(t *testing.T, name string, body []byte) *engine.Decision {
 	t.Helper()
 	decision, response := p.answer(t, body, true)
-	request := must(oracle.NewRequest(body))
+	request := expect.Must(oracle.NewRequest(body))
 	var got outcome
 	got.setStatus(response.Result, 100)
 	if patched := request.Object.Raw; response.Allowed && patched != nil {
 		if response.Patch != nil {
-			patched = must(must(jsonpatchv4.DecodePatch(response.Patch)).Apply(patched))
+			patched = expect.Must(expect.Must(jsonpatchv4.DecodePatch(response.Patch)).Apply(patched))
 		}
-		must(got, json.Unmarshal(patched, &got.Object))
+		expect.Must(got, json.Unmarshal(patched, &got.Object))
 	}
 	agree(t, p.input(name, body), got.String(), func() string {
-		answer := must(p.oracle.Mutate(t.Context(), request))
+		answer := expect.Must(p.oracle.Mutate(t.Context(), request))
 		var want outcome
 		if want.setStatus(answer.Status, 100); answer.Status == nil {
-			must(want, json.Unmarshal(must(json.Marshal(answer.Object)), &want.Object))
+			expect.Must(want, json.Unmarshal(expect.Must(json.Marshal(answer.Object)), &want.Object))
 		}
 		return want.String()
 	})

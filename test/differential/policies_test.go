@@ -7,6 +7,7 @@ import (
 
 	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 type object = map[string]any
@@ -55,10 +56,10 @@ func (g *generator) cluster() []object {
 func load(documents []object) *policies.Loaded {
 	text := []byte(widgetDefinition)
 	for _, d := range documents {
-		text = append(append(text, "\n---\n"...), must(json.Marshal(d))...)
+		text = append(append(text, "\n---\n"...), expect.Must(json.Marshal(d))...)
 	}
 	loaded := new(policies.Loader).Load([]policies.Source{{Name: "generated", Data: text}})
-	return must(loaded, loaded.Err())
+	return expect.Must(loaded, loaded.Err())
 }
 
 func (g *generator) selector() object {
@@ -185,5 +186,5 @@ func (g *generator) review(resource string, newObject func(name string) object) 
 	default:
 		request["subResource"] = pick(g, "", "", "", "status")
 	}
-	return must(json.Marshal(object{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}))
+	return expect.Must(json.Marshal(object{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}))
 }

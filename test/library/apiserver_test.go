@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/celgate/celgate/policies/library"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 const (
@@ -24,12 +25,12 @@ var requiredParams = map[string]map[string]string{
 
 // install applies sets as Kubernetes' own objects. They warn, because kube-apiserver reports only the first denial.
 func (c cluster) install(sets ...string) []library.Entry {
-	entries := must(library.Select(sets...))
+	entries := expect.Must(library.Select(sets...))
 	site := library.Site{Namespace: "kube-public", Action: "Warn", Params: map[string]map[string]string{}}
 	for _, entry := range entries {
 		site.Params[entry.Name] = requiredParams[entry.Name]
 	}
-	rendered := must(library.Render(entries, site))
+	rendered := expect.Must(library.Render(entries, site))
 	c.run(rendered.Params+rendered.Policies, "create --filename -")
 	return entries
 }
@@ -46,7 +47,7 @@ func TestValidationsInKubeAPIServer(t *testing.T) {
 			atCreation = append(atCreation, "ValidatingAdmissionPolicy '"+entry.Name+"'")
 		}
 	}
-	renamed := regexp.MustCompile(`(metadata:\s+\{?name: )`).ReplaceAllString(string(must(os.ReadFile(offenders))), "${1}new-")
+	renamed := regexp.MustCompile(`(metadata:\s+\{?name: )`).ReplaceAllString(string(expect.Must(os.ReadFile(offenders))), "${1}new-")
 	warnings := c.await(renamed, dryRun+"-", atCreation...)
 	if regexp.MustCompile(`resulted in error|failed expression|failed to configure|Error`).MatchString(warnings) {
 		t.Errorf("a policy or a message is in error:\n%s", warnings)

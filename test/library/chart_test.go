@@ -2,7 +2,6 @@ package library_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/celgate/celgate/policies/library"
 	"github.com/celgate/celgate/policies/manifest"
 	"github.com/celgate/celgate/test/internal/chart"
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -61,8 +61,8 @@ func documents(t *testing.T, sources ...policies.Source) map[string]map[string]a
 
 func TestPackagedChartRendersAsCelcheckDoes(t *testing.T) {
 	folder := t.TempDir()
-	must(chart.Helm(t.Context(), "package", chartFolder, "--destination", folder))
-	packaged := must(filepath.Glob(folder + "/*.tgz"))[0]
+	expect.Must(chart.Helm(t.Context(), "package", chartFolder, "--destination", folder))
+	packaged := expect.Must(filepath.Glob(folder + "/*.tgz"))[0]
 
 	for _, test := range []struct {
 		names  []string
@@ -72,8 +72,8 @@ func TestPackagedChartRendersAsCelcheckDoes(t *testing.T) {
 		{[]string{"baseline", "require-limits"}, map[string]map[string]string{"require-limits": {"resources": "cpu, memory"}}},
 	} {
 		site := library.Site{Namespace: "guard", Action: "Audit", Actions: map[string]string{"baseline": "Deny", "baseline-seccomp": "Warn"}, Exempt: []string{"no", "calico-system"}, Params: test.params}
-		values := must(yaml.Marshal(map[string]any{"library": map[string]any{"policies": test.names, "action": site.Action, "actions": site.Actions, "exempt": site.Exempt, "params": site.Params}}))
-		got, want := must(template(t, packaged, string(values))), must(library.Render(must(library.Select(test.names...)), site))
+		values := expect.Must(yaml.Marshal(map[string]any{"library": map[string]any{"policies": test.names, "action": site.Action, "actions": site.Actions, "exempt": site.Exempt, "params": site.Params}}))
+		got, want := expect.Must(template(t, packaged, string(values))), expect.Must(library.Render(expect.Must(library.Select(test.names...)), site))
 		if diff := cmp.Diff(documents(t, policies.Source{Data: []byte(want.Params + want.Policies)}), documents(t, policies.Source{Data: []byte(got)})); diff != "" {
 			t.Errorf("%v (-celcheck +chart):\n%s", test.names, diff)
 		}
@@ -96,14 +96,12 @@ func TestChartRefusesMistakes(t *testing.T) {
 
 func TestTheManualsValuesAreEnforcedByCelgate(t *testing.T) {
 	c := startCluster(t)
-	values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/reference/library.md")))[1]
+	values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(expect.Must(os.ReadFile("../../docs/reference/library.md")))[1]
 	if err := chart.Install(t.Context(), c.Cluster, chartFolder, valuesFlag(t, string(values))); err != nil {
 		t.Fatal(err)
 	}
-	binary := filepath.Join(c.Folder, "celgate")
-	must(exec.CommandContext(t.Context(), "go", "build", "-tags", "grpcnotrace", "-o", binary, "github.com/celgate/celgate/cmd/celgate").Output())
-	celgate := must(launch.New(binary, t.Output()))
-	if err := celgate.Start(append(must(chart.PodFlags(t.Context(), c.Cluster)), "--url="+celgate.URL(), "--shutdown-delay=0s")...); err != nil {
+	celgate := expect.Must(launch.New(expect.Must(c.Build("celgate")), t.Output()))
+	if err := celgate.Start(append(expect.Must(chart.PodFlags(t.Context(), c.Cluster)), "--url="+celgate.URL(), "--shutdown-delay=0s")...); err != nil {
 		t.Fatal(err)
 	}
 	defer func() {

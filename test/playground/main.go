@@ -51,12 +51,12 @@ func run(binary, examples string) error {
 	}
 	defer cluster.Stop()
 
-	for _, arguments := range [][]string{
-		{"create", "namespace", "celgate-system"},
-		{"create", "configmap", "examples", "--from-file", filepath.Join(examples, "policies")},
-		{"label", "configmap", "examples", policies.Label + "=true"},
+	for _, arguments := range []string{
+		"create namespace celgate-system",
+		"create configmap examples --from-file " + filepath.Join(examples, "policies"),
+		"label configmap examples " + policies.Label + "=true",
 	} {
-		if _, err := lab.Output(ctx, filepath.Join(assets, "kubectl"), append(arguments, "--kubeconfig", cluster.Kubeconfig, "--namespace", "celgate-system")...); err != nil {
+		if _, err := cluster.Kubectl("", "--namespace celgate-system "+arguments); err != nil {
 			return err
 		}
 	}

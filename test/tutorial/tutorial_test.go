@@ -13,20 +13,17 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/celgate/celgate/test/internal/expect"
+	"github.com/celgate/celgate/test/internal/lab"
 )
 
 var codeBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
 
 func TestTutorial(t *testing.T) {
-	page, err := os.ReadFile("../../docs/tutorial.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	page := expect.Must(os.ReadFile("../../docs/guides/tutorial.md"))
 	bin := t.TempDir()
-	build := exec.Command("go", "build", "-tags", "grpcnotrace", "-o", bin, "../../cmd/...", "../playground")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	expect.Must(lab.Run("", "go", "build", "-tags", "grpcnotrace", "-o", bin, "../../cmd/...", "../playground"))
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	shell := terminal{folder: t.TempDir()}
 	for _, block := range codeBlock.FindAllStringSubmatch(string(page), -1) {
@@ -59,7 +56,7 @@ func (s terminal) expect(t *testing.T, command, want string) {
 	err := wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		run := exec.Command("sh", "-c", s.exports+"\n"+command)
 		run.Dir = s.folder
-		got, _ = run.CombinedOutput() // the page shows denials too
+		got, _ = run.CombinedOutput() // The page shows denials too.
 		return string(got) == want || !strings.Contains(command, "--dry-run"), nil
 	})
 	if err != nil || string(got) != want {
@@ -71,13 +68,8 @@ func (s terminal) expect(t *testing.T, command, want string) {
 func startCluster(t *testing.T, bin string) string {
 	playground := exec.Command(filepath.Join(bin, "playground"), filepath.Join(bin, "celgate"), "../../examples")
 	playground.Stderr = t.Output()
-	stdout, err := playground.StdoutPipe()
-	if err == nil {
-		err = playground.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	stdout := expect.Must(playground.StdoutPipe())
+	expect.Must(0, playground.Start())
 	t.Cleanup(func() {
 		_ = playground.Process.Signal(os.Interrupt)
 		_ = playground.Wait()

@@ -18,7 +18,7 @@ import (
 type Operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
-	Value *any   `json:"value,omitempty"` // a pointer, because null is a value
+	Value *any   `json:"value,omitempty"` // It is a pointer, because null is a value.
 }
 
 // Diff returns the operations that turn before into after, in a stable order.

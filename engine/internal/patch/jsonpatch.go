@@ -23,7 +23,7 @@ type JSONPatch struct{ steps []step }
 
 type step struct {
 	op, path, from string
-	value          json.RawMessage // nil when not given
+	value          json.RawMessage // It is nil when the operation has no value.
 }
 
 var errTooLarge = fmt.Errorf("its values add up to more than %d bytes", maxAdded)
@@ -69,7 +69,7 @@ func encodeValue(v ref.Val) ([]byte, error) {
 	if err == nil {
 		value := native.(*structpb.Value)
 		if n := value.GetNumberValue(); math.IsNaN(n) || math.IsInf(n, 0) {
-			encoded, err = json.Marshal(value) // for its error: AsInterface would make a string of it
+			encoded, err = json.Marshal(value) // Only the error is wanted, since AsInterface would make a string of the value.
 		} else {
 			encoded, err = json.Marshal(value.AsInterface())
 		}

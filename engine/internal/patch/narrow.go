@@ -18,7 +18,7 @@ type position struct {
 }
 
 func (p position) atom() schema.Atom {
-	atom, _ := p.schema.Resolve(p.of) // the merge reports a type that does not resolve
+	atom, _ := p.schema.Resolve(p.of) // The merge reports a type that does not resolve.
 	return atom
 }
 

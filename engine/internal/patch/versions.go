@@ -29,7 +29,7 @@ func apply(document []byte, steps []step) (patched []byte, err error) {
 		}
 	}
 	defer func() {
-		if r := recover(); r != nil { // v4 panics on some nulls, and kube-apiserver then fails the request
+		if r := recover(); r != nil { // json-patch v4 panics on some nulls, and kube-apiserver then fails the request.
 			err = fmt.Errorf("%w: %v", ErrMalformed, r)
 		}
 	}()
@@ -63,6 +63,6 @@ func operations[Operation ~map[string]*json.RawMessage](steps []step) []Operatio
 }
 
 func quoted(text string) *json.RawMessage {
-	raw, _ := jsontext.AppendQuote(json.RawMessage(nil), text) // it only replaces invalid UTF-8
+	raw, _ := jsontext.AppendQuote(json.RawMessage(nil), text) // It only replaces invalid UTF-8.
 	return (*json.RawMessage)(&raw)
 }

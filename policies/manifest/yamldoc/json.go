@@ -21,7 +21,7 @@ func (t *tree) parseJSON() (*Node, *Error) {
 
 func (p jsonParser) token() (token json.Token, offset int) {
 	offset = len(p.text) - len(strings.TrimLeft(p.text[p.decoder.InputOffset():], " \t\r\n,:"))
-	token, _ = p.decoder.Token() // cannot fail on valid JSON
+	token, _ = p.decoder.Token() // This cannot fail on valid JSON.
 	return token, offset
 }
 

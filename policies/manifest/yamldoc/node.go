@@ -19,7 +19,7 @@ const (
 type Node struct {
 	Kind   Kind
 	Offset int
-	Scalar any // nil, bool, int64, float64 or string
+	Scalar any // It is nil, or a bool, int64, float64 or string.
 	Fields []Field
 	Items  []*Node
 
@@ -29,7 +29,7 @@ type Node struct {
 // Field is one entry of a mapping.
 type Field struct {
 	Key    string
-	Offset int // of the key
+	Offset int // This is where the key starts.
 	Value  *Node
 }
 

@@ -1,6 +1,6 @@
 // Package yamldoc reads YAML and JSON as Kubernetes does, and knows where in the text each value was written.
 //
-// Places are byte offsets, so the place of something in a nested or moved document is a sum or a look-up.
+// Places are byte offsets, so the place of something in a nested or moved document is a sum or a look-up. It is not a stable API.
 package yamldoc
 
 import (

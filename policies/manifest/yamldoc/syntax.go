@@ -43,7 +43,7 @@ func syntaxError(text string, err error) *Error {
 
 func lineAndProblem(err error) (line int, problem string) {
 	parts := libraryError.FindStringSubmatch(err.Error())
-	line, _ = strconv.Atoi(parts[1]) // left out for the first line
+	line, _ = strconv.Atoi(parts[1]) // The number is left out for the first line.
 	if countedFromZero.MatchString(parts[2]) {
 		line++
 	}

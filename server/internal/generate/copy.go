@@ -56,9 +56,9 @@ func (o Options) holdsOwnCredentials(secret *corev1.Secret) bool {
 		return true
 	}
 	served := o.Served.Bundle()
-	own, _ := cert.ParseCertsPEM(slices.Concat(served.Chain, []byte("\n"), served.CA)) // the holder has parsed them
+	own, _ := cert.ParseCertsPEM(slices.Concat(served.Chain, []byte("\n"), served.CA)) // The holder has parsed them.
 	for _, c := range own {
-		encoded, _ := cert.EncodeCertificates(c) // it writes to memory
+		encoded, _ := cert.EncodeCertificates(c) // It writes to memory.
 		for _, value := range secret.Data {
 			if _, err := tls.X509KeyPair(encoded, value); err == nil {
 				return true

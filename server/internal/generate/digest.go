@@ -24,7 +24,7 @@ type digest struct {
 
 func hash(value any) (sum [sha256.Size]byte) {
 	h := sha256.New()
-	_ = json.MarshalWrite(h, value, json.Deterministic(true)) // it was JSON before
+	_ = json.MarshalWrite(h, value, json.Deterministic(true)) // It was JSON before.
 	h.Sum(sum[:0])
 	return sum
 }

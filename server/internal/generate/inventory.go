@@ -56,7 +56,7 @@ func (e *entry) fields() (all []*string) {
 }
 
 func (e entry) line() string {
-	text, _ := json.Marshal(append(e.fields(), new(strconv.FormatBool(e.prune)))) // strings cannot fail
+	text, _ := json.Marshal(append(e.fields(), new(strconv.FormatBool(e.prune)))) // Encoding strings cannot fail.
 	return string(text) + "\n"
 }
 

@@ -43,7 +43,7 @@ type reconciler struct {
 	replica.Cluster
 	metrics   metrics
 	events    record.EventRecorder
-	queue     workqueue.TypedRateLimitingInterface[objectID] // of triggers
+	queue     workqueue.TypedRateLimitingInterface[objectID] // It holds triggers.
 	watches   *watches
 	inventory *inventory
 	failures  failures

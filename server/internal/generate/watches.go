@@ -200,7 +200,7 @@ func (ws *watches) source(scope cluster.Scope) (*unstructured.Unstructured, erro
 	ws.mutex.Lock()
 	defer ws.mutex.Unlock()
 	w := ws.sources[scope]
-	if w == nil { // the policies are changing
+	if w == nil { // The policies are changing.
 		return nil, errNotSynced
 	}
 	if err := readiness(w.Watch); err != nil {

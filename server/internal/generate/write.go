@@ -162,7 +162,7 @@ func (p *pass) replace(ctx context.Context, id objectID, wanted *unstructured.Un
 		return nil, false, err
 	}
 	result, created, err := p.apply(ctx, id, wanted)
-	return result, created, cmp.Or(err, when(!created, errNotSynced)) // someone else was quicker
+	return result, created, cmp.Or(err, when(!created, errNotSynced)) // Someone else was quicker.
 }
 
 // delete also takes away the finalizers, with which a tenant could keep a RoleBinding in force. kind is empty if there was no object.

@@ -51,7 +51,7 @@ func (l Loop) Run(ctx context.Context, round func(context.Context) error, failed
 
 // Signal triggers the loops that listen to it. The zero value is ready.
 type Signal struct {
-	loops sync.Map // of Loop
+	loops sync.Map // Each key is a Loop.
 }
 
 // Notify does not block.

@@ -216,7 +216,7 @@ func TestEverythingFits(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	tests := map[string]struct {
 		policies []bound
-		exact    bool // no entry that fails closed has a wildcard
+		exact    bool // No entry that fails closed has a wildcard.
 	}{
 		"600 selectors": {many(600, func(i int) bound {
 			b := custom(i, 0)

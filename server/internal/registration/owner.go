@@ -44,7 +44,7 @@ func (r *Registrar) chain(ctx context.Context, role *metav1.PartialObjectMetadat
 	if role.Name != r.Options.Name || slices.ContainsFunc(role.OwnerReferences, isSettled) || time.Now().Before(r.chainAfter) {
 		return
 	}
-	patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"ownerReferences": []metav1.OwnerReference{namespace}}}) // it cannot fail
+	patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"ownerReferences": []metav1.OwnerReference{namespace}}}) // It cannot fail.
 	if _, err := r.Clients.Metadata.Resource(clusterRoles).Patch(ctx, role.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		r.chainAfter = time.Now().Add(time.Minute)
 		r.Log.Warn("could not make celgate's namespace the owner of its ClusterRole; deleting the namespace while no replica runs would leave the webhooks behind", zap.Error(err))

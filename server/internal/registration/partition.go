@@ -14,7 +14,7 @@ type failureMode string
 const (
 	failClosed failureMode = "fail-closed"
 	failOpen   failureMode = "fail-open"
-	healing    failureMode = "healing" // fails open, and soon
+	healing    failureMode = "healing" // The entry fails open, after a short timeout.
 )
 
 // maxWildcards bounds the time that finding the overlaps takes, which grows with their square.
@@ -64,7 +64,7 @@ func partition(routes map[match.Target][]entryOptions) (shares []*share, ok bool
 func withOverlaps(routes map[match.Target][]entryOptions) (_ []match.Target, ok bool) {
 	found, count := match.Set{}, 0
 	pending := slices.Concat(slices.Collect(maps.Keys(routes)), healingTargets.Sorted(), match.Exempt.Sorted())
-	wildcards := map[match.Target][]match.Target{} // by operation and scope, which never overlap
+	wildcards := map[match.Target][]match.Target{} // The key is an operation and a scope, which never overlap.
 	for ; len(pending) > 0; pending = pending[1:] {
 		t := pending[0]
 		if found[t] {
@@ -72,7 +72,7 @@ func withOverlaps(routes map[match.Target][]entryOptions) (_ []match.Target, ok 
 		}
 		found[t] = true
 		if !t.HasWildcard() {
-			continue // its only intersection is itself
+			continue // Its only intersection is itself.
 		}
 		count++
 		if count > maxWildcards || len(pending) > 10*maxWildcards {

@@ -61,7 +61,7 @@ func (w *Watcher) Registered() Registered {
 // Registered is the two configurations at one moment. Two values are equal if nothing has changed in between.
 type Registered struct {
 	options *Options
-	configs [2]*configuration // in the order of phases; nil when there is none
+	configs [2]*configuration // They are in the order of phases. One that does not exist is nil.
 }
 
 func (r Registered) either(holds func(*configuration) bool) bool {
@@ -110,7 +110,7 @@ func (r Registered) OtherNamespace() (namespace string) {
 // Coverage says which requests the stored entries send to celgate, whoever wrote them and for whatever spec.
 type Coverage struct {
 	options *Options
-	entries map[string][]storedEntry // by path
+	entries map[string][]storedEntry // The key is the entry's path.
 }
 
 type storedEntry struct {

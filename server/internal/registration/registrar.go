@@ -80,7 +80,7 @@ func (r *Registrar) Register(ctx context.Context, allSpecs func() (specs []Spec,
 	for i, phase := range phases {
 		wanted := r.wanted(i, registered.configs[i], specs)
 		wanted.OwnerReferences = []metav1.OwnerReference{owner}
-		if isOff(wanted) || home.DeletionTimestamp != nil { // the replicas are about to go with their namespace
+		if isOff(wanted) || home.DeletionTimestamp != nil { // The replicas are about to go with their namespace.
 			wanted.Webhooks = nil
 		}
 		errs = append(errs, r.store(ctx, phase, &r.layouts[i], registered.configs[i], wanted))

@@ -21,8 +21,8 @@ type route struct {
 type entryOptions struct {
 	namespaces, objects selector
 	failsClosed         bool
-	runsOnce            bool     // a mutating policy must not be invoked again
-	unconverted         []string // the versions in which a request needs no converted call, in order
+	runsOnce            bool     // A mutating policy must not be invoked again.
+	unconverted         []string // In these versions, which are sorted, a request needs no converted call.
 }
 
 // Routes says which requests some policies must get, and through what sort of entry. It is immutable.
@@ -100,7 +100,7 @@ func RoutesOf(policy *policies.Joined, conditions Conditions) Routes {
 		for _, r := range reach.Through(bound) {
 			key, own := route{policy.Phase, r.Sent, r.ConvertedTo}, c
 			own.unconverted = r.Unconverted
-			if r.ForTemplate { // workloads are only validated, and their labels are not their Pods'
+			if r.ForTemplate { // Workloads are only validated, and their labels are not their Pods'.
 				key.phase, own.objects, own.runsOnce = policies.Validating, nil, false
 			}
 			lists[key] = append(lists[key], own)

@@ -106,7 +106,7 @@ func routesIn(specs []Spec) Routes {
 // TrustSpec asks that the authorities in some PEM be trusted. Other blocks, such as a key, are left out.
 // So are those of a large bundle that have nothing to do with the chain.
 func (o Options) TrustSpec(caPEM, chainPEM []byte) Spec {
-	authorities, _ := cert.ParseCertsPEM(caPEM) // a certificate.Holder has checked both
+	authorities, _ := cert.ParseCertsPEM(caPEM) // A certificate.Holder has checked both.
 	chain, _ := cert.ParseCertsPEM(chainPEM)
 	issuers := slices.DeleteFunc(slices.Clone(authorities), func(authority *x509.Certificate) bool {
 		return !slices.ContainsFunc(chain, func(c *x509.Certificate) bool {
@@ -125,7 +125,7 @@ func (o Options) TrustSpec(caPEM, chainPEM []byte) Spec {
 
 // identified mixes in the address, as entries that lead elsewhere meet no spec.
 func (o Options) identified(spec Spec) Spec {
-	content, _ := json.Marshal(spec) // it holds nothing that could fail
+	content, _ := json.Marshal(spec) // It holds nothing that could fail.
 	spec.ID = store.Hash(append(content, o.address()...))[:idLength]
 	return spec
 }
@@ -152,7 +152,7 @@ func caBundleOf(specs []Spec) []byte {
 func EncodeSpecs(specs []Spec) string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	_ = json.NewEncoder(writer).Encode(specs) // writing to memory cannot fail
+	_ = json.NewEncoder(writer).Encode(specs) // Writing to memory cannot fail.
 	_ = writer.Close()
 	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }

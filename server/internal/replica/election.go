@@ -40,7 +40,7 @@ func (l *timedLock) Update(ctx context.Context, record resourcelock.LeaderElecti
 
 func (l *timedLock) timed(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
 	start := time.Now()
-	if record.HolderIdentity != l.Identity() { // it is being given up
+	if record.HolderIdentity != l.Identity() { // It is being given up.
 		l.renewed.Store(nil)
 		return write(ctx, record)
 	}

@@ -89,7 +89,7 @@ func (l *leader) allSpecs(ctx context.Context) (specs []registration.Spec, reach
 		if dead && client.Delete(ctx, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion)) == nil {
 			continue
 		}
-		peer, _ := status.ReadLease(lease) // Its specs are there even if its report cannot be read
+		peer, _ := status.ReadLease(lease) // Its specs are there even if its report cannot be read.
 		theirs, err := registration.DecodeSpecs(peer.Specs)
 		if err != nil {
 			l.Log.Warn("ignoring a Lease whose needs cannot be read", zap.String("lease", lease.Name), zap.Error(err))

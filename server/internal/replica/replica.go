@@ -69,7 +69,7 @@ type Replica struct {
 	configMaps, copies *cluster.Objects[corev1.ConfigMap]
 	leases             *cluster.Objects[coordinationv1.Lease]
 	configurations     *registration.Watcher
-	offered            certificate.Holder // the newest certificate
+	offered            certificate.Holder // It holds the newest certificate.
 	gauges             gauges
 	contact            contact
 	running            sync.WaitGroup
@@ -85,7 +85,7 @@ type Replica struct {
 // state is the outcome of one round. It is immutable.
 type state struct {
 	latest   *store.Revision
-	inEffect *step // nil until the replica is ready
+	inEffect *step // It is nil until the replica is ready.
 	trust    []registration.Spec
 	// specs is nil until the replica knows what it will enforce.
 	specs    []registration.Spec

@@ -62,15 +62,3 @@ func fromCondaForge(ctx context.Context, folder, program string, packages ...str
 	}
 	return bin, err
 }
-
-// Output runs a program and returns what it prints. An error has what it printed on standard error.
-func Output(ctx context.Context, program string, args ...string) (string, error) {
-	var complaints strings.Builder
-	command := exec.CommandContext(ctx, program, args...)
-	command.Stderr = &complaints
-	output, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s%s", command, err, output, &complaints)
-	}
-	return string(output), nil
-}

@@ -82,7 +82,7 @@ func (c *Celgate) Await(ctx context.Context, path string) error {
 
 // Signal does not wait for the process to react.
 func (c *Celgate) Signal(signal syscall.Signal) {
-	_ = c.command.Process.Signal(signal) // it fails only when the process is already gone
+	_ = c.command.Process.Signal(signal) // It fails only when the process is already gone.
 }
 
 // Exited closes when the process has ended.
@@ -102,6 +102,6 @@ func (c *Celgate) Stop() error {
 
 // Kill ends the process with no warning, and waits for it to end.
 func (c *Celgate) Kill() {
-	_ = c.command.Process.Kill() // it fails only when the process is already gone
+	_ = c.command.Process.Kill() // It fails only when the process is already gone.
 	<-c.exited
 }

@@ -107,7 +107,7 @@ func (c *compiler) mutatingHook(bindings []*policies.Binding) mutating.PolicyHoo
 			ObjectMeta: metav1.ObjectMeta{Name: p.Name},
 			Spec: admissionregistrationv1.MutatingAdmissionPolicySpec{
 				ParamKind: p.ParamKind, MatchConstraints: p.Match, FailurePolicy: &p.FailurePolicy, ReinvocationPolicy: p.ReinvocationPolicy,
-				Mutations: make([]admissionregistrationv1.Mutation, len(p.Mutations)), // the dispatcher only counts them
+				Mutations: make([]admissionregistrationv1.Mutation, len(p.Mutations)), // The dispatcher only counts them.
 			},
 		},
 		Evaluator: mutating.PolicyEvaluator{Matcher: c.conditions, CompositedCompiler: c.CompositedCompiler},

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/test/internal/expect"
 )
 
 // Typed returns an object as kube-apiserver holds it: a Go struct if it is built in, and otherwise unstructured.
@@ -92,15 +93,8 @@ func (d defaulter) Default(object runtime.Object) {
 		return
 	}
 	kind := d.registry.Find(object.GetObjectKind().GroupVersionKind())
-	content := must(runtime.DefaultUnstructuredConverter.ToUnstructured(object))
-	_ = convertor{}.Convert(must(Typed(must(kind.Normalize(nil, content)))), object, nil)
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
+	content := expect.Must(runtime.DefaultUnstructuredConverter.ToUnstructured(object))
+	_ = convertor{}.Convert(expect.Must(Typed(expect.Must(kind.Normalize(nil, content)))), object, nil)
 }
 
 // converters stands in for the manager that polls the server's OpenAPI.
@@ -113,11 +107,11 @@ func (c converters) GetTypeConverter(gvk schema.GroupVersionKind) managedfields.
 	if kind == nil {
 		return nil
 	}
-	return converter{managedfields.NewDeducedTypeConverter(), must(kind.Schema())}
+	return converter{managedfields.NewDeducedTypeConverter(), expect.Must(kind.Schema())}
 }
 
 type converter struct {
-	managedfields.TypeConverter // for TypedToObject, which needs no schema
+	managedfields.TypeConverter // It supplies TypedToObject, which needs no schema.
 	of                          typed.ParseableType
 }
 

@@ -113,7 +113,7 @@ func (o *Oracle) params(p *policies.Policy) (informers.GenericInformer, meta.RES
 
 // Answer is what a client, the audit log and storage would see.
 type Answer struct {
-	Status           *metav1.Status // nil when allowed
+	Status           *metav1.Status // It is nil when the request is allowed.
 	Warnings         []string
 	AuditAnnotations map[string]string
 	Object           runtime.Object

@@ -24,7 +24,7 @@ func Pods(seed uint64, n int) []*corev1.Pod {
 
 type dice struct {
 	*rand.Rand
-	oneIn int // how rarely a field strays
+	oneIn int // One field in this many strays from the standard.
 }
 
 func (d dice) strays() bool { return d.IntN(d.oneIn) == 0 }

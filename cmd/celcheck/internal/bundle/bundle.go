@@ -67,7 +67,7 @@ func New(sources []policies.Source, namespace string) (Bundle, error) {
 		switch size := sizeOf(groups[name]); {
 		case size > corev1.MaxSecretSize:
 			return Bundle{}, fmt.Errorf("ConfigMap %s would hold %d bytes, and the limit is 1 MiB: split the policy", name, size)
-		case size > apivalidation.TotalAnnotationSizeLimitB/2: // kubectl copies the object, escaped, into an annotation
+		case size > apivalidation.TotalAnnotationSizeLimitB/2: // kubectl copies the object, escaped, into an annotation.
 			b.Notes = append(b.Notes, fmt.Sprintf("ConfigMap %s is large: use kubectl apply --server-side", name))
 		}
 		configMaps = append(configMaps, configMap{"v1", "ConfigMap", metadata{name, namespace, map[string]string{policies.Label: "true"}}, groups[name]})

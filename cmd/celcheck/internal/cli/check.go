@@ -36,7 +36,7 @@ The exit code is 0 when there is no error, 1 when there is, and 2 when the check
   celcheck --strict -o sarif policies/ crds/ > celcheck.sarif
   helm template ./chart | celcheck -o json -
   celcheck --old deployed.yaml policy.yaml`,
-		Args: cobra.ArbitraryArgs, // paths, not misspelt subcommands
+		Args: cobra.ArbitraryArgs, // Arguments are paths, not misspelt subcommands.
 		RunE: options.run,
 
 		SuggestionsMinimumDistance: 1,

@@ -43,7 +43,7 @@ func TestDiffBundleAndImport(t *testing.T) {
 	for _, test := range []struct {
 		args           string
 		code           int
-		stdout, stderr string // the start of the one, and part of the other
+		stdout, stderr string // These are the start of the one, and part of the other.
 	}{
 		{args: "diff no-a no-a both", stdout: "objects checked: 2\n"},
 		{args: "diff no-a no-b both", code: 1, stdout: `both:1:1: ConfigMap default/a: newly allowed: names: not�[2J this

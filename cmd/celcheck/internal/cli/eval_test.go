@@ -24,7 +24,7 @@ func TestInitEvalAndTest(t *testing.T) {
 	for _, step := range []struct {
 		args, stdin string
 		code        int
-		want        string // part of standard output, then standard error
+		want        string // It is part of standard output, then standard error.
 	}{
 		{args: "init new/no", want: "wrote new/no.yaml\nwrote new/no.test.yaml\n"},
 		{args: "init new/no", code: 2, want: "new/no.yaml already exists; nothing was written"},

@@ -55,7 +55,7 @@ func writeFirstPolicy(path string) (written []string, err error) {
 			return nil, fmt.Errorf("%s already exists; nothing was written", file.path)
 		}
 	}
-	scalar, err := yaml.Marshal(name) // a name such as "no" or "1" needs quotes
+	scalar, err := yaml.Marshal(name) // A name such as "no" or "1" needs quotes.
 	if err != nil {
 		return nil, err
 	}

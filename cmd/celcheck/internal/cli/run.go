@@ -28,7 +28,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.AddCommand(evalCommand(), testCommand(), initCommand(), auditCommand(), diffCommand(), bundleCommand(), importCommand(), libraryCommand(), statusCommand())
 	root.Version = report.Version()
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetArgs(append([]string{}, args...)) // cobra would take nil for os.Args
+	root.SetArgs(append([]string{}, args...)) // cobra would take nil for os.Args.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -15,7 +15,7 @@ import (
 )
 
 type binding struct {
-	suffix     string // of its name
+	suffix     string // It ends the binding's name.
 	namespaces []metav1.LabelSelectorRequirement
 	// rules and excludes keep it to one scope. A namespace selector alone would pass every cluster-scoped object.
 	rules, excludes []v1.NamedRuleWithOperations
@@ -52,7 +52,7 @@ func (c *conversion) bindRule(spec *clusterPolicySpec, r *celRule) error {
 	var overridden []string
 	for _, o := range overrides {
 		if o.NamespaceSelector == nil && (o.Namespaces == nil || slices.Contains(o.Namespaces, "*")) {
-			c.bindings[0].actions = spec.actions(o.Action) // it takes all that is left
+			c.bindings[0].actions = spec.actions(o.Action) // It takes all that is left.
 			break
 		}
 		if o.NamespaceSelector != nil || slices.ContainsFunc(o.Namespaces, hasWildcard) {
@@ -75,7 +75,7 @@ func (spec *clusterPolicySpec) actions(action string) []v1.ValidationAction {
 	case strings.EqualFold(action, "Enforce"):
 		return []v1.ValidationAction{v1.Deny}
 	case action != "" && !strings.EqualFold(action, "Audit"):
-		return []v1.ValidationAction{v1.ValidationAction(action)} // for loading to refuse
+		return []v1.ValidationAction{v1.ValidationAction(action)} // Loading refuses it, and says where.
 	case spec.EmitWarning:
 		return []v1.ValidationAction{v1.Audit, v1.Warn}
 	}

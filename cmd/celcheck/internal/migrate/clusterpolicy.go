@@ -49,7 +49,7 @@ type celRule struct {
 		Message                 string     `json:"message"`
 		Action                  string     `json:"failureAction"`
 		Overrides               []override `json:"failureActionOverrides"`
-		AllowExistingViolations any        `json:"allowExistingViolations"` // Kyverno does not apply it to CEL rules
+		AllowExistingViolations any        `json:"allowExistingViolations"` // Kyverno does not apply it to CEL rules.
 		CEL                     struct {
 			Expressions      []v1.Validation      `json:"expressions"`
 			Variables        []v1.Variable        `json:"variables"`
@@ -144,7 +144,7 @@ func (im *importer) rule(c *conversion, spec *clusterPolicySpec, content map[str
 func (spec *clusterPolicySpec) allowsAutogen() bool {
 	for _, content := range spec.Rules {
 		var match, exclude filters
-		_, _ = object.DecodeStrictly(content["match"], &match), object.DecodeStrictly(content["exclude"], &exclude) // that rule reports its own faults
+		_, _ = object.DecodeStrictly(content["match"], &match), object.DecodeStrictly(content["exclude"], &exclude) // That rule reports its own faults.
 		if object.Has(content, "mutate.patchesJson6902") || content["generate"] != nil || slices.ContainsFunc(slices.Concat(match.list(), exclude.list()), filter.blocksAutogen) {
 			return false
 		}

@@ -154,7 +154,7 @@ var kyvernoOnly = regexp.MustCompile(`undeclared reference to '(resource|http|gl
 // load words the loader's errors without their places, which are in a text that nobody will see.
 func load(text string) error {
 	var errs []error
-	explained := map[string]bool{} // the fields whose other errors follow from a missing library
+	explained := map[string]bool{} // It holds the fields whose other errors follow from a missing library.
 	for _, f := range new(policies.Loader).Load([]policies.Source{{Data: []byte(text), InConfigMap: true}}).Findings {
 		switch name := kyvernoOnly.FindStringSubmatch(f.Message); {
 		case f.Severity != policies.Error || explained[f.Field]:

@@ -28,7 +28,7 @@ type Result struct {
 type importer struct {
 	Result
 	registry *kinds.Registry
-	taken    map[string]policies.Position // by the kind and name of each emitted policy
+	taken    map[string]policies.Position // The key is the kind and name of each emitted policy.
 
 	source   unstructured.Unstructured
 	position policies.Position

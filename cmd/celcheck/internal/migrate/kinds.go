@@ -61,7 +61,7 @@ func resolveKind(selector string, registry *kinds.Registry) (found []ruleResourc
 				t.version = k.Version
 			}
 			found = append(found, t)
-			if t.group == "" && t.resource == "pods" { // Kyverno takes a Pod to include them
+			if t.group == "" && t.resource == "pods" { // Kyverno takes a Pod to include them.
 				found = append(found, ruleResource{t.group, t.version, ephemeralContainers})
 			}
 		}

@@ -121,7 +121,7 @@ func takeRules(list []filter, all bool, registry *kinds.Registry) (rules []v1.Na
 			operations = slices.Compact(slices.Sorted(slices.Values(fallback)))
 		}
 		if len(operations) == 0 {
-			operations = []v1.OperationType{v1.Create, v1.Update, v1.Delete, v1.Connect} // Kyverno's docs name only the first two
+			operations = []v1.OperationType{v1.Create, v1.Update, v1.Delete, v1.Connect} // Kyverno's docs name only the first two.
 		}
 		for _, t := range resources {
 			rules = append(rules, t.rule(operations))

@@ -48,7 +48,7 @@ func (s *scriptedAuthorizer) Authorize(_ context.Context, a authorizer.Attribute
 			return authorizer.DecisionNoOpinion, p.Reason, nil
 		}
 	}
-	text, _ := json.Marshal(asked) // it has only strings
+	text, _ := json.Marshal(asked) // It has only strings.
 	s.unanswered = fmt.Errorf("a policy asks the authorizer %s: add an answer to the case's authorizer", text)
 	return authorizer.DecisionNoOpinion, "", nil
 }

@@ -17,7 +17,7 @@ import (
 
 // Options are the flags of celcheck test.
 type Options struct {
-	Only                    *regexp.Regexp // of TEST/CASE; nil for all
+	Only                    *regexp.Regexp // It is matched against TEST/CASE. Nil selects every case.
 	Update, RequireCoverage bool
 }
 
@@ -27,7 +27,7 @@ type runner struct {
 	tests    []*test
 	coverage coverage
 	results  Results
-	skipped  bool // some case was left out, so coverage would mislead
+	skipped  bool // Some case was left out, so coverage would mislead.
 }
 
 // Run runs the tests in some files and folders. An error means that a file is unreadable or invalid.

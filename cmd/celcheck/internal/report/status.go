@@ -26,7 +26,7 @@ func Status(s status.Status) string {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", Printable(r.Name), role, policies, abbreviated(r.Config.Hash))
 		}
 		fmt.Fprintln(table)
-		_ = table.Flush() // writing to memory cannot fail
+		_ = table.Flush() // Writing to memory cannot fail.
 	}
 	for _, cm := range s.ConfigMaps {
 		fmt.Fprintf(&text, "%-9s %s\n", cm.State, Printable(cm.Name))

@@ -53,7 +53,7 @@ var (
 // Line is a line of a report. Its text may come from a user, and may hold line breaks.
 type Line struct {
 	Depth int
-	Color *color.Color // nil for none
+	Color *color.Color // Nil writes no color.
 	Text  string
 }
 
