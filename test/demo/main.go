@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
@@ -71,18 +72,11 @@ func run(binary, examples string) error {
 
 // admit mutates the Pod in a file and validates the result.
 func admit(url, file string) (verdict, detail string, err error) {
-	manifest, err := os.ReadFile(file)
-	if err != nil {
-		return "", "", err
-	}
 	var pod corev1.Pod
-	if err := yaml.UnmarshalStrict(manifest, &pod); err != nil {
+	if err := yaml.UnmarshalStrict(expect.Must(os.ReadFile(file)), &pod); err != nil {
 		return "", "", err
 	}
-	object, err := json.Marshal(pod)
-	if err != nil {
-		return "", "", err
-	}
+	object := expect.Must(json.Marshal(pod))
 
 	verdict = "allowed"
 	for _, path := range []string{"/mutate", "/validate"} {
@@ -95,35 +89,22 @@ func admit(url, file string) (verdict, detail string, err error) {
 		}
 		if len(response.Patch) > 0 {
 			verdict, detail = "patched", string(response.Patch)
-			if object, err = apply(response.Patch, object); err != nil {
-				return "", "", err
-			}
+			object = expect.Must(expect.Must(jsonpatch.DecodePatch(response.Patch)).Apply(object))
 		}
 	}
 	return verdict, detail, nil
 }
 
-func apply(patch, object []byte) ([]byte, error) {
-	operations, err := jsonpatch.DecodePatch(patch)
-	if err != nil {
-		return nil, err
-	}
-	return operations.Apply(object)
-}
-
 func review(url string, pod metav1.ObjectMeta, object []byte) (*admissionv1.AdmissionResponse, error) {
 	kind, resource := metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}, metav1.GroupVersionResource{Version: "v1", Resource: "pods"}
-	body, err := json.Marshal(admissionv1.AdmissionReview{
+	body := expect.Must(json.Marshal(admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
 		Request: &admissionv1.AdmissionRequest{
 			UID: uuid.NewUUID(), Operation: admissionv1.Create, Namespace: pod.Namespace, Name: pod.Name,
 			Kind: kind, RequestKind: &kind, Resource: resource, RequestResource: &resource,
 			Object: runtime.RawExtension{Raw: object},
 		},
-	})
-	if err != nil {
-		return nil, err
-	}
+	}))
 	response, err := client.Post(url, "application/json", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
