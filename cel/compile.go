@@ -52,6 +52,8 @@ type Options struct {
 	Variables   []Variable
 	// Stored allows the newest libraries, which Kubernetes keeps for expressions that it has already accepted.
 	Stored bool
+	// Version selects the libraries of an expression that is not Stored.
+	Version Version
 }
 
 // Variable is a named expression. One that did not compile has a nil Expression and counts as dyn.
@@ -75,7 +77,7 @@ type Expression struct {
 	checker  *checker
 	tree     *syntax
 	// tracked is cel-go's program. Few expressions ever need it, and it is large, so it is built on first use.
-	tracked func() (celgo.Program, error)
+	tracked, trackedWithOldOr func() (celgo.Program, error)
 }
 
 // CompileError says why an expression was refused.
@@ -114,6 +116,7 @@ func Compile(source string, yield Yield, options Options) (*Expression, *Compile
 		authorizer: options.Authorizer,
 		patches:    yield >= ApplyConfiguration,
 		stored:     options.Stored,
+		version:    Version(options.Version.Minor()),
 		mixed:      yield == Data || yield == Manifest,
 	}}
 	var variables []Variable
@@ -187,6 +190,8 @@ func compile(key cacheKey, variables []Variable) (_ *Expression, refusal *Compil
 		declared: declaredType(checked.OutputType()),
 		checker:  c,
 		tree:     simplify(checked.NativeRep(), c.env.CELTypeProvider()),
-		tracked:  sync.OnceValues(func() (celgo.Program, error) { return c.program(key.source, variables) }),
+		tracked:  sync.OnceValues(func() (celgo.Program, error) { return c.program(key.source, variables, false) }),
+
+		trackedWithOldOr: sync.OnceValues(func() (celgo.Program, error) { return c.program(key.source, variables, true) }),
 	}, nil
 }

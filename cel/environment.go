@@ -27,6 +27,7 @@ const variablesTypeName = "kubernetes.variables"
 type dialect struct {
 	variables, params, authorizer, patches, stored bool
 	mixed                                          bool // Literals may hold values of different types.
+	version                                        Version
 }
 
 // checker is the environment of one dialect.
@@ -54,7 +55,7 @@ func checkerFor(d dialect) (*checker, error) {
 
 func newChecker(d dialect) (*checker, error) {
 	c := &checker{mixed: d.mixed, variables: apiservercel.NewObjectType(variablesTypeName, map[string]*apiservercel.DeclField{})}
-	base := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
+	base := environment.MustBaseEnvSet(d.version.libraries())
 	declarations := c.declarations(d)
 	declarations.EnvOptions = append(declarations.EnvOptions, boundedMacros(base.NewExpressionsEnv()))
 	set, err := base.Extend(declarations)
@@ -110,6 +111,9 @@ func (c *checker) declarations(d dialect) environment.VersionedOptions {
 	if d.authorizer {
 		declare(plugincel.AuthorizerVarName, library.AuthorizerType)
 		declare(plugincel.RequestResourceAuthorizerVarName, library.ResourceCheckType)
+	}
+	if !d.stored && d.version < Newest {
+		names.EnvOptions = append(names.EnvOptions, celgo.ASTValidators(withoutLaterFunctions{d.version}))
 	}
 	if d.mixed {
 		names.EnvOptions = append(names.EnvOptions, celgo.ASTValidators(mixedWithinDyn{}))

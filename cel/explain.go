@@ -3,6 +3,7 @@ package cel
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	celgo "github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
@@ -25,7 +26,7 @@ type Observation struct {
 
 // Explain lists the subexpressions that decided the value of a program's i-th expression, with the frame's params.
 func (f *Frame) Explain(p *Program, i int) []Observation {
-	x := &explainer{frame: &Frame{}, scope: p.scope}
+	x := &explainer{frame: &Frame{}, scope: p.scope, version: p.planner.version}
 	x.frame.Begin(f.ctx, f.source, int(f.requestSize))
 	x.frame.SetParams(f.params)
 	x.within(p.expressions[i], 0, (*explainer).why)
@@ -35,9 +36,10 @@ func (f *Frame) Explain(p *Program, i int) []Observation {
 const maxObservations, maxShownValue = 50, 160
 
 type explainer struct {
-	frame *Frame
-	scope *Scope
-	seen  []Observation
+	frame   *Frame
+	scope   *Scope
+	seen    []Observation
+	version Version
 
 	// The expression being explained, and the loops entered within it.
 	checker *checker
@@ -77,7 +79,7 @@ func (c *checker) checkWithMacros(source string, variables []Variable) (*ast.AST
 
 // value is nil for the rare construct that the graph declines.
 func (x *explainer) value(e ast.Expr) ref.Val {
-	f, program := x.frame, &Program{planner: NewPlanner(), scope: x.scope}
+	f, program := x.frame, &Program{planner: NewPlanner(x.version), scope: x.scope}
 	root := (&builder{Planner: program.planner, program: program, checker: x.checker, loops: slices.Clip(x.loops)}).
 		build(simplifier{x.checked, x.checker.env.CELTypeProvider()}.one(e))
 	f.reserve(program.planner)
@@ -216,4 +218,19 @@ func show(v ref.Val) string {
 		return string(runes[:maxShownValue]) + "…"
 	}
 	return text
+}
+
+// Format writes a whole value: as JSON if it has such a form, and otherwise as CEL.
+func Format(v ref.Val) string {
+	content, err := values.JSON(v)
+	if err != nil {
+		return show(v)
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(content) != nil {
+		return show(v)
+	}
+	return strings.TrimSpace(text.String())
 }

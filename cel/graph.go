@@ -65,15 +65,16 @@ type Planner struct {
 	key     []byte
 	memos   *atomic.Int32 // It counts the memos that the planner and its branches have given out.
 	scratch *Frame
+	version Version
 }
 
-// NewPlanner returns a planner with an empty graph.
-func NewPlanner() *Planner { return (&Planner{memos: new(atomic.Int32)}).Branch() }
+// NewPlanner returns a planner with an empty graph, whose programs answer as a version of Kubernetes does.
+func NewPlanner(v Version) *Planner { return (&Planner{memos: new(atomic.Int32), version: v}).Branch() }
 
 // Branch returns a planner with a graph of its own, whose programs may run on one Frame with p's.
 // It may be called at any time, also after Finish.
 func (p *Planner) Branch() *Planner {
-	branch := &Planner{nodes: map[string]term{}, scalars: map[ref.Val]*node{}, memos: p.memos, scratch: &Frame{folding: true, buildLimit: maxFoldedBytes}}
+	branch := &Planner{nodes: map[string]term{}, scalars: map[ref.Val]*node{}, memos: p.memos, version: p.version, scratch: &Frame{folding: true, buildLimit: maxFoldedBytes}}
 	branch.scratch.Begin(context.Background(), nil, 0)
 	return branch
 }

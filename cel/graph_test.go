@@ -61,14 +61,14 @@ func TestFolding(t *testing.T) {
 		"object.spec.on && object.kind != 'Pod'":                 nil, // The left side may cost too much.
 		"quantity('1Gi')":                                        nil, // Requests must not share one.
 	} {
-		if got := plan(t, NewPlanner(), source, kinds).Constant(0); got != want {
+		if got := plan(t, NewPlanner(0), source, kinds).Constant(0); got != want {
 			t.Errorf("%s folds to %v, want %v", source, got, want)
 		}
 	}
 }
 
 func TestPoliciesShareASubexpression(t *testing.T) {
-	planner, object := NewPlanner(), watch(map[string]any{"ports": []any{int64(80), int64(443)}})
+	planner, object := NewPlanner(0), watch(map[string]any{"ports": []any{int64(80), int64(443)}})
 	first, second := plan(t, planner, "object.ports.all(p, p > 0)"), plan(t, planner, "!object.ports.all(port, port > 0)")
 	f := begin(t, object)
 	expect(t, f, first, "true")
@@ -80,14 +80,14 @@ func TestPoliciesShareASubexpression(t *testing.T) {
 
 func TestALoopComputesWhatDoesNotChangeOnce(t *testing.T) {
 	object := watch(map[string]any{"names": []any{"a", "b", "c"}, "banned": "X"})
-	expect(t, begin(t, object), plan(t, NewPlanner(), "object.names.all(n, n != object.banned.lowerAscii())"), "true")
+	expect(t, begin(t, object), plan(t, NewPlanner(0), "object.names.all(n, n != object.banned.lowerAscii())"), "true")
 	if n := object.reads[types.String("banned")]; n != 1 {
 		t.Errorf("banned was read %d times", n)
 	}
 }
 
 func TestSharedValuesFollowTheirInputs(t *testing.T) {
-	planner := NewPlanner()
+	planner := NewPlanner(0)
 	sum := Variable{"sum", mustCompile(t, "object.n + params.n")}
 	program := plan(t, planner, "[variables.sum, object.n + params.n]", sum)
 	with := func(n int64) *watched { return watch(map[string]any{"n": n}) }
@@ -107,13 +107,13 @@ func TestSharedValuesFollowTheirInputs(t *testing.T) {
 
 func TestAVariablesLoopLeavesTheEnclosingLoopAlone(t *testing.T) {
 	doubled := Variable{"doubled", mustCompile(t, "object.list.map(x, x * 2)")}
-	program := plan(t, NewPlanner(), "object.list.map(x, x * 2 + variables.doubled[0] + x * 2)", doubled)
+	program := plan(t, NewPlanner(0), "object.list.map(x, x * 2 + variables.doubled[0] + x * 2)", doubled)
 	expect(t, begin(t, watch(map[string]any{"list": []any{int64(1), int64(5)}})), program, "[6, 22]")
 }
 
 func TestStringFunctionsFallBackOnOtherTypes(t *testing.T) {
 	f := begin(t, watch(map[string]any{"text": "héllo", "n": int64(1), "pattern": "("}))
-	planner := NewPlanner()
+	planner := NewPlanner(0)
 	for source, want := range map[string]string{
 		"object.text.contains('él') && object.text.endsWith('o') && object.text.matches('^h.l')": "true",
 		"object.text.startsWith(object.n)":               "no such overload",
@@ -126,7 +126,7 @@ func TestStringFunctionsFallBackOnOtherTypes(t *testing.T) {
 }
 
 func TestFarPastTheLimitNeedsNoTracker(t *testing.T) {
-	program := plan(t, NewPlanner(), "object.list.all(a, object.list.all(b, a == b))")
+	program := plan(t, NewPlanner(0), "object.list.all(a, object.list.all(b, a == b))")
 	expect(t, begin(t, watch(map[string]any{"list": make([]any, 1000)})), program, "operation cancelled: actual cost limit exceeded")
 }
 
@@ -135,7 +135,7 @@ func TestAnEndedContextIsNeverAValue(t *testing.T) {
 	cancel()
 	var f Frame
 	f.Begin(ctx, watch(map[string]any{"list": make([]any, 300)}), 1000)
-	program := plan(t, NewPlanner(), "object.list.all(a, object.list.all(b, a == b)) || true")
+	program := plan(t, NewPlanner(0), "object.list.all(a, object.list.all(b, a == b)) || true")
 	for name, run := range map[string]func(uint64, ...*Program) (Results, error){"graph": f.Run, "tracker": f.RunTracked} {
 		if results, err := run(celconfig.RuntimeCELCostBudget, program); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: got %v, %v", name, results, err)
@@ -156,5 +156,29 @@ func TestThePatternCacheIsBounded(t *testing.T) {
 	}
 	if held > maxCached+1 {
 		t.Errorf("it holds %d patterns", held)
+	}
+}
+
+func TestOrOnAPlainValueFollowsTheVersion(t *testing.T) {
+	for source, want := range map[string][2]string{
+		"params.a.orValue(2)": {"1", "no such overload"}, "params.a.or(optional.of(2))": {"1", "no such overload"},
+		"params.b.orValue(2)": {"no such key: b", "no such key: b"}, "params.?b.orValue(params.a)": {"1", "1"}, "params.?b.or(params.?a).value()": {"1", "1"},
+	} {
+		e, refusal := Compile(source, Anything, Options{Params: true})
+		if refusal != nil {
+			t.Fatal(refusal)
+		}
+		for i, version := range []Version{36, 37} {
+			planner, f := NewPlanner(version), &Frame{}
+			program := planner.Program(&Scope{}, e)
+			planner.Finish()
+			for _, run := range []func(uint64, ...*Program) (Results, error){f.Run, f.RunTracked} {
+				f.Begin(t.Context(), nil, 0)
+				f.SetParams(values.Shared(map[string]any{"a": int64(1)}))
+				if results, err := run(1000, program); err != nil || fmt.Sprint(results.Values[0]) != want[i] {
+					t.Errorf("%s in %s: got %v and %v, want %s", source, version, results.Values, err, want[i])
+				}
+			}
+		}
 	}
 }

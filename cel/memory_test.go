@@ -34,7 +34,7 @@ func doubled(t *testing.T, first, step string) []Variable {
 // evaluate runs source in the graph and then in cel-go's interpreter alone, and requires one answer of both.
 func evaluate(t *testing.T, source string, variables ...Variable) string {
 	t.Helper()
-	program, f := plan(t, NewPlanner(), source, variables...), &Frame{}
+	program, f := plan(t, NewPlanner(0), source, variables...), &Frame{}
 	var answers []string
 	for _, run := range []func(uint64, ...*Program) (Results, error){f.Run, f.RunTracked} {
 		f.Begin(t.Context(), tenantsObject, 0)
@@ -108,7 +108,7 @@ func TestWorkOnTheLargestObjectsFits(t *testing.T) {
 }
 
 func TestPoliciesTogetherKeepABoundedAmount(t *testing.T) {
-	planner, f := NewPlanner(), &Frame{}
+	planner, f := NewPlanner(0), &Frame{}
 	var programs []*Program
 	for i := range 12 {
 		large := mustCompile(t, fmt.Sprintf("object.marks.replace('$', object.text, %d)", 40+i))
@@ -137,7 +137,7 @@ func TestAFaultInPlanningLeavesTheProgramToTheInterpreter(t *testing.T) {
 	damaged.tree = &syntax{form: selectForm}
 	f := &Frame{}
 	f.Begin(t.Context(), tenantsObject, 0)
-	results, err := f.Run(celconfig.RuntimeCELCostBudget, NewPlanner().Program(&Scope{Inputs: map[string]Input{"object": 0}}, &damaged, nil))
+	results, err := f.Run(celconfig.RuntimeCELCostBudget, NewPlanner(0).Program(&Scope{Inputs: map[string]Input{"object": 0}}, &damaged, nil))
 	if err != nil || fmt.Sprint(results.Values) != "[25000 <nil>]" {
 		t.Errorf("got %v, %v", results.Values, err)
 	}

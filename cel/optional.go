@@ -39,10 +39,12 @@ func (b *builder) presence(tested term) term {
 
 // orElse is or() and orValue(), which evaluate their argument only when they need it, and are free.
 func (b *builder) orElse(function string, first, fallback term) term {
-	rewrap := function == "or"
+	rewrap, keepsPlain := function == "or", b.version.OrKeepsPlainValues()
 	return b.add(recipe{name: function, operands: []term{first, fallback}, node: node{run: func(f *Frame) ref.Val {
 		v, optional := first.unwrap(f)
 		switch {
+		case !optional && keepsPlain:
+			return v
 		case !optional:
 			return types.MaybeNoSuchOverloadErr(v)
 		case v == nil:

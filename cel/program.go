@@ -57,7 +57,7 @@ func (p *Program) Constant(i int) ref.Val {
 
 // AlwaysTrue reports whether the expression is true without reading anything.
 func (e *Expression) AlwaysTrue() bool {
-	return NewPlanner().Program(&Scope{}, e).Constant(0) == types.True
+	return NewPlanner(Newest).Program(&Scope{}, e).Constant(0) == types.True
 }
 
 // Reads reports whether the expression names something such as `object`, itself or through one of the variables.

@@ -11,14 +11,17 @@ import (
 )
 
 // program builds what kube-apiserver would run: cel-go's interpreter with exact cost tracking.
-func (c *checker) program(source string, variables []Variable) (celgo.Program, error) {
+func (c *checker) program(source string, variables []Variable, oldOr bool) (celgo.Program, error) {
 	c.turn.Lock()
 	defer c.turn.Unlock()
 	checked, issues := c.check(source, variables)
 	if issues != nil {
 		return nil, issues.Err()
 	}
-	return c.env.Program(checked, celgo.InterruptCheckFrequency(celconfig.CheckFrequency), celgo.CustomDecoratorV2(c.guardCalls))
+	if oldOr {
+		markOldOr(checked.NativeRep())
+	}
+	return c.env.Program(checked, celgo.InterruptCheckFrequency(celconfig.CheckFrequency), celgo.CustomDecoratorV2(c.guardCalls), celgo.CustomDecoratorV2(planOldOr))
 }
 
 // RunTracked is Run on cel-go's interpreter alone: exact by definition, and many times slower.
@@ -28,7 +31,7 @@ func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Results, error)
 		if p == nil {
 			continue
 		}
-		run, start := &trackedRun{frame: f, scope: p.scope}, len(f.results)
+		run, start := &trackedRun{frame: f, scope: p.scope, version: p.planner.version}, len(f.results)
 		for _, e := range p.expressions {
 			var v ref.Val
 			if e != nil {
@@ -50,11 +53,16 @@ func (f *Frame) RunTracked(budget uint64, programs ...*Program) (Results, error)
 type trackedRun struct {
 	frame     *Frame
 	scope     *Scope
+	version   Version
 	variables *lazy.MapValue
 }
 
 func (r *trackedRun) evaluate(e *Expression) ref.Val {
-	program, err := e.tracked()
+	build := e.tracked
+	if r.version.OrKeepsPlainValues() {
+		build = e.trackedWithOldOr
+	}
+	program, err := build()
 	if err != nil {
 		panic(err) // It compiled when it was loaded.
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/celgate/celgate/policies"
 )
@@ -84,6 +84,20 @@ func (d *Decision) ClientMessage() string {
 		}
 	}
 	return d.lead + strings.Join(denials, "\n")
+}
+
+// Join adds the decision of a later call for the same request, on the route Converted.
+func (d *Decision) Join(later *Decision) {
+	if d.Allowed {
+		d.Allowed, d.Code, d.Reason, d.lead = later.Allowed, later.Code, later.Reason, later.lead
+	}
+	if later.Object != nil {
+		d.Object, d.Patch = later.Object, nil
+	}
+	d.Failures, d.Warnings, d.Changes = append(d.Failures, later.Failures...), append(d.Warnings, later.Warnings...), append(d.Changes, later.Changes...)
+	d.Exceptions, d.Trace = append(d.Exceptions, later.Exceptions...), append(d.Trace, later.Trace...)
+	d.AuditAnnotations = labels.Merge(later.AuditAnnotations, d.AuditAnnotations)
+	d.markUnknown(later.Unknown...)
 }
 
 // markUnknown records cluster data that is missing, and without which the answer may differ from a cluster's.
@@ -166,7 +180,7 @@ func warnings(failures []Failure) (texts []string) {
 	var seen map[string]bool
 	for i := range failures {
 		f := &failures[i]
-		if !f.Warns() || strings.ContainsFunc(f.message, unicode.IsControl) {
+		if !f.Warns() || f.WarningDropped() {
 			continue
 		}
 		if seen == nil {

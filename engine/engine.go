@@ -132,7 +132,7 @@ func (e *Engine) decide(ctx context.Context, p *phase, request *Request, route R
 		}
 	}()
 	err = fill(d)
-	if request.Trace == Reasons {
+	if request.Trace >= Reasons {
 		d.traceMisses(e.misses(ctx, p, request, route))
 	}
 	// Under Ignore or Warn, work cut short by the deadline could pass for an admission.

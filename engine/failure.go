@@ -2,6 +2,8 @@ package engine
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,6 +83,11 @@ func (f *Failure) ClientMessage() string { return f.message }
 // Warns reports whether the client gets a warning. An existing violation still has its binding's warning.
 func (f *Failure) Warns() bool {
 	return f.Effect == Warned || (f.Effect == Existing && f.hasAction(admissionregistrationv1.Warn))
+}
+
+// WarningDropped reports whether the client never sees the warning, since kube-apiserver drops one with a control character.
+func (f *Failure) WarningDropped() bool {
+	return f.Warns() && strings.ContainsFunc(f.message, unicode.IsControl)
 }
 
 // Audits reports whether the failure is listed in the audit log, which goes with any effect.

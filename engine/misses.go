@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/celgate/celgate/cel/values"
 	"github.com/celgate/celgate/policies/match"
@@ -32,16 +33,44 @@ func (e *Engine) misses(ctx context.Context, p *phase, request *Request, route R
 		case rules.candidates[0].IsExempt(p.name):
 			why = "a DELETE is never mutated"
 		}
+		// The call for another version tells of a policy that it runs, and the call for the client's of all the others.
+		if onRoute := rules.forPolicy(policy.Match); why == "" && onRoute.never() || why != "" && route == Converted {
+			continue
+		}
 		if why != "" {
 			steps = append(steps, Step{Policy: policy.Name, Skipped: why})
 			continue
 		}
 		for _, b := range policy.Bindings {
-			why = cmp.Or(r.whyNot(rules, "matchResources", b.Match), "it found no params, or could not be configured")
+			why = cmp.Or(r.whyNot(rules, "matchResources", b.Match), r.paramsSought(policy.ParamKind, b.ParamRef))
 			steps = append(steps, Step{Policy: policy.Name, Binding: b.Name, Skipped: why})
 		}
 	}
 	return steps
+}
+
+// paramsSought is the reason that remains when a binding matches and yet does not run.
+func (r *inputs) paramsSought(kind *admissionregistrationv1.ParamKind, ref *admissionregistrationv1.ParamRef) string {
+	if kind == nil || ref == nil {
+		return "it could not be configured"
+	}
+	set, err := r.engine.world.Params.Params(*kind, ref)
+	if err != nil {
+		return "its params cannot be read: " + err.Error()
+	}
+	sought := fmt.Sprintf("it found no %s (%s) named %q", kind.Kind, kind.APIVersion, ref.Name)
+	if ref.Selector != nil {
+		sought = fmt.Sprintf("it found no %s (%s) with the labels %s", kind.Kind, kind.APIVersion, metav1.FormatLabelSelector(ref.Selector))
+	}
+	switch namespace := cmp.Or(ref.Namespace, r.request.Namespace); {
+	case !set.Namespaced() && ref.Namespace != "":
+		return errParamsHaveNamespace.Error()
+	case set.Namespaced() && namespace == "":
+		return errParamsNeedNamespace.Error()
+	case set.Namespaced():
+		sought += fmt.Sprintf(" in namespace %q", namespace)
+	}
+	return sought
 }
 
 // whyNot is empty when the request matches.

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/celgate/celgate/cel/values"
-	"github.com/celgate/celgate/engine/internal/patch"
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/object"
 )
@@ -56,7 +55,7 @@ const maxPatch = values.MaxObjectBytes
 // finish gives the decision its patch. Changes that cancel each other out make none.
 func (m *mutator) finish() (err error) {
 	d := m.decision
-	changed := len(patch.Diff(m.original, m.content)) > 0
+	changed := len(object.Diff(m.original, m.content)) > 0
 	if !changed {
 		d.Changes = slices.DeleteFunc(d.Changes, func(c Change) bool { return !c.Observed })
 		if len(d.Changes) == 0 {
@@ -76,7 +75,7 @@ func (m *mutator) finish() (err error) {
 	default:
 		return nil
 	}
-	d.Patch, err = json.Marshal(patch.Diff(withRecord(m.original, m.request.record), d.Object))
+	d.Patch, err = json.Marshal(object.Diff(withRecord(m.original, m.request.record), d.Object))
 	if len(d.Patch) > maxPatch {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the mutations add up to a patch of %d bytes, and the limit is %d", len(d.Patch), maxPatch))
 	}
@@ -162,6 +161,9 @@ func (m *mutator) restore(before mutator, object *values.Map) {
 // run applies one mutation, and notes what came of it.
 func (m *mutator) run(b *plannedBinding, i int) error {
 	before, err := m.apply(&b.policy.mutations[i])
+	if err != nil {
+		m.decision.traceFailed(&m.frame, b.policy, i, err)
+	}
 	var status *apierrors.StatusError
 	switch {
 	case m.ctx.Err() != nil:
@@ -173,7 +175,9 @@ func (m *mutator) run(b *plannedBinding, i int) error {
 		return nil //nolint:nilerr // it is a failure now
 	case before != nil:
 		m.decision.Changes = append(m.decision.Changes, Change{b.PolicyName, b.Name, i, m.engine.observes(b.policy.Policy)})
-		m.recordChange(b.PolicyName, i, before, m.content)
+		if !b.Native {
+			m.recordChange(b.PolicyName, i, before, m.content)
+		}
 		m.decision.traceApplied(i)
 	}
 	m.applied = true

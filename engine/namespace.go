@@ -18,6 +18,8 @@ type Namespace struct {
 	labels *values.Map
 	// undefined is all that is known of a namespace that no file defines.
 	undefined map[string]any
+	// why says what is wrong with an undefined namespace, and what to do.
+	why string
 }
 
 var shownMetadata = []string{
@@ -36,10 +38,11 @@ func NewNamespace(namespace map[string]any) *Namespace {
 	return &Namespace{value: value, labels: labelsOf(value.(*values.Map))}
 }
 
-// UndefinedNamespace is a namespace of which only the name is known. A policy that reads more leaves the answer Unknown.
-func UndefinedNamespace(name string) *Namespace {
+// UndefinedNamespace is a namespace of which only the name is known. A policy that reads more leaves the answer Unknown,
+// with the reason why, such as "is not defined".
+func UndefinedNamespace(name, why string) *Namespace {
 	known := map[string]any{"metadata": map[string]any{"name": name, "labels": map[string]any{nameLabel: name}}}
-	return &Namespace{undefined: known, labels: labelsOf(values.Shared(known).(*values.Map))}
+	return &Namespace{undefined: known, why: why, labels: labelsOf(values.Shared(known).(*values.Map))}
 }
 
 func (r *inputs) findNamespace() (*Namespace, error) {
@@ -58,5 +61,5 @@ func (r *inputs) namespaceObject() ref.Val {
 }
 
 func (r *inputs) needsNamespace() {
-	r.decision.markUndecidable(fmt.Sprintf("a policy reads more than the name of namespace %q, which is not defined: add its Namespace to the policy files", r.request.Namespace))
+	r.decision.markUndecidable(fmt.Sprintf("a policy reads more than the name of namespace %q, which %s", r.request.Namespace, r.namespace.why))
 }

@@ -54,7 +54,7 @@ func newPlan(p *phase, shape Shape, route Route, world *World, fold bool) *plan 
 	if shape.target(shape.RequestResource).IsExempt(p.name) {
 		return out
 	}
-	rules, planner, scopes := newRuleMatcher(shape, route, world.Versions), cel.NewPlanner(), newScopes(shape)
+	rules, planner, scopes := newRuleMatcher(shape, route, world.Versions), cel.NewPlanner(world.Version), newScopes(shape)
 	defer planner.Finish()
 	var byPolicy [][2]int // Each is a span of out.bindings.
 	for _, bound := range p.policies {

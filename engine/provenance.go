@@ -10,7 +10,6 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/celgate/celgate/cel/values"
-	"github.com/celgate/celgate/engine/internal/patch"
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/object"
 )
@@ -78,7 +77,7 @@ func (m *mutator) recordChange(policy string, mutation int, before, after map[st
 	if m.engine.settings.NoProvenance || m.request.derived {
 		return
 	}
-	for _, operation := range patch.Diff(before, after) {
+	for _, operation := range object.Diff(before, after) {
 		for _, path := range namedPaths(operation) {
 			if quoted := strconv.Quote(path); quoted[1:len(quoted)-1] != path || len(path) > maxRecordedPath {
 				path = fmt.Sprintf("%.*q", maxRecordedPath, path)
@@ -89,7 +88,7 @@ func (m *mutator) recordChange(policy string, mutation int, before, after map[st
 }
 
 // namedPaths names the labels or annotations themselves when a mutation brings the first ones.
-func namedPaths(operation patch.Operation) []string {
+func namedPaths(operation object.Operation) []string {
 	if operation.Op != "add" || (operation.Path != "/metadata/labels" && operation.Path != "/metadata/annotations") {
 		return []string{operation.Path}
 	}
@@ -97,13 +96,13 @@ func namedPaths(operation patch.Operation) []string {
 	if len(added) == 0 {
 		return []string{operation.Path}
 	}
-	return each(patch.Diff(nil, added), func(key patch.Operation) string { return operation.Path + key.Path })
+	return each(object.Diff(nil, added), func(key object.Operation) string { return operation.Path + key.Path })
 }
 
 // recorded returns the mutated object with its annotation: a new record, or the one that it came with.
 func (m *mutator) recorded() map[string]any {
 	q := m.request
-	if m.engine.settings.NoProvenance {
+	if m.engine.settings.NoProvenance || m.record == nil {
 		return withRecord(m.content, q.record)
 	}
 	record, key := boundedRecord(m.record), PatchesKey
@@ -134,7 +133,7 @@ func (m *mutator) isEmptyUpdate() bool {
 		return object.Get(next, "metadata.generation") == object.Get(old, "metadata.generation")
 	}
 	// The server stores nothing for an update that would only move the times in managedFields.
-	return !slices.ContainsFunc(patch.Diff(old, next), func(o patch.Operation) bool { return !strings.HasPrefix(o.Path, "/metadata/managedFields") })
+	return !slices.ContainsFunc(object.Diff(old, next), func(o object.Operation) bool { return !strings.HasPrefix(o.Path, "/metadata/managedFields") })
 }
 
 // dropsOnlyTheRecord is for an update that no mutation changes, such as `kubectl replace` with a manifest that needs none.

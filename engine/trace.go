@@ -18,6 +18,8 @@ const (
 	Matches TraceLevel = iota + 1
 	// Reasons also records why each other policy did not run, and the values that decided each failure. It is slow.
 	Reasons
+	// Values also records the value of each validation, and what decided it, when it passes too.
+	Values
 )
 
 // Step is one run of a policy, for a binding and a param, or why there was none.
@@ -31,17 +33,30 @@ type Step struct {
 
 	Validations []Check // It is empty when an error came before the validations.
 	Applied     []int   // These mutations changed the object.
+	Failed      []FailedMutation
 }
 
 // Check is the result of one validation.
 type Check struct {
 	Passed, Errored bool
 	Values          []cel.Observation
+	// Value is the result as text. Only the level Values records it.
+	Value string
+	// MessageProblem says why the messageExpression's value is not used, and MessageValues explain it.
+	MessageProblem string
+	MessageValues  []cel.Observation
+}
+
+// FailedMutation is a mutation that could not be evaluated or applied. Its Error may quote a Secret.
+type FailedMutation struct {
+	Index  int
+	Error  string
+	Values []cel.Observation
 }
 
 // traceRun starts a step. It stays the last until the run is over.
 func (d *Decision) traceRun(b *plannedBinding, params *param, skipped string) {
-	if d.traceLevel == Reasons || (d.traceLevel == Matches && skipped == "") {
+	if d.traceLevel >= Reasons || (d.traceLevel == Matches && skipped == "") {
 		d.Trace = append(d.Trace, Step{Policy: b.PolicyName, Binding: b.Name, Param: path.Join(params.namespace, params.name), Skipped: skipped})
 	}
 }
@@ -54,7 +69,7 @@ func (d *Decision) traceConditions(frame *cel.Frame, b *plannedBinding, params *
 	case d.traceLevel == 0:
 	case c.falsified < 0:
 		d.traceRun(b, params, "")
-	case d.traceLevel == Reasons:
+	case d.traceLevel >= Reasons:
 		d.traceRun(b, params, "matchCondition "+b.policy.Conditions[c.falsified].Name+" is false")
 		d.lastStep().Values = frame.Explain(b.policy.conditions, c.falsified)
 	}
@@ -66,8 +81,16 @@ func (d *Decision) traceValidations(frame *cel.Frame, p *plannedPolicy, results 
 	}
 	for i := range p.Validations {
 		check := Check{Passed: results.Values[i] == types.True, Errored: types.IsError(results.Values[i])}
-		if !check.Passed && d.traceLevel == Reasons {
+		if d.traceLevel == Values {
+			check.Value = cel.Format(results.Values[i])
+		}
+		if !check.Passed && d.traceLevel == Reasons || d.traceLevel == Values {
 			check.Values = frame.Explain(p.validations, i)
+		}
+		if !check.Passed && !check.Errored && d.traceLevel >= Reasons && p.Validations[i].MessageExpression != nil && results.Finished > 1 {
+			if check.MessageProblem = messageProblem(results.Values[len(p.Validations)+i]); check.MessageProblem != "" {
+				check.MessageValues = frame.Explain(p.messages, i)
+			}
 		}
 		d.lastStep().Validations = append(d.lastStep().Validations, check)
 	}
@@ -76,6 +99,16 @@ func (d *Decision) traceValidations(frame *cel.Frame, p *plannedPolicy, results 
 func (d *Decision) traceApplied(mutation int) {
 	if d.traceLevel != 0 {
 		d.lastStep().Applied = append(d.lastStep().Applied, mutation)
+	}
+}
+
+func (d *Decision) traceFailed(frame *cel.Frame, p *plannedPolicy, mutation int, err error) {
+	if d.traceLevel >= Reasons {
+		failed := FailedMutation{Index: mutation, Error: err.Error()}
+		if cause, found := strings.CutPrefix(failed.Error, "expression '"+p.Mutations[mutation].Expression.Source+"' resulted in error: "); found {
+			failed.Error, failed.Values = cause, frame.Explain(p.mutations[mutation].program, 0)
+		}
+		d.lastStep().Failed = append(d.lastStep().Failed, failed)
 	}
 }
 

@@ -82,16 +82,29 @@ func (v validator) judge(results cel.Results) {
 }
 
 func message(v *policies.Validation, computed ref.Val) string {
-	if text, ok := computed.(types.String); ok {
-		trimmed := strings.TrimSpace(string(text))
-		if trimmed != "" && len(trimmed) <= celconfig.MaxEvaluatedMessageExpressionSizeBytes && !strings.Contains(trimmed, "\n") {
-			return strings.Clone(trimmed) // It may be a small part of a large text.
-		}
+	if computed != nil && messageProblem(computed) == "" {
+		return strings.Clone(strings.TrimSpace(string(computed.(types.String)))) // It may be a small part of a large text.
 	}
 	if trimmed := strings.TrimSpace(v.Message); trimmed != "" {
 		return trimmed
 	}
 	return "failed expression: " + strings.TrimSpace(v.Expression.Source)
+}
+
+// messageProblem says why Kubernetes passes over the value of a messageExpression. It is empty when the value is used.
+func messageProblem(computed ref.Val) string {
+	text, isText := computed.(types.String)
+	switch trimmed := strings.TrimSpace(string(text)); {
+	case !isText:
+		return "it could not be evaluated"
+	case trimmed == "":
+		return "it is blank"
+	case len(trimmed) > celconfig.MaxEvaluatedMessageExpressionSizeBytes:
+		return "it is longer than 5 KiB"
+	case strings.Contains(trimmed, "\n"):
+		return "it has a line break"
+	}
+	return ""
 }
 
 // failWholePolicy reports an error that keeps all of the policy's validations from giving an answer.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/match"
 )
@@ -22,6 +23,8 @@ type World struct {
 	Objects    Objects
 	// Authorizer is nil when there is no cluster to ask. A policy that asks then leaves the answer Unknown.
 	Authorizer authorizer.UnconditionalAuthorizer
+	// Version is the cluster's. A few of CEL's answers depend on it.
+	Version policies.Version
 	// Now is the clock by which exceptions expire. It is time.Now when nil.
 	Now func() time.Time
 }

@@ -11,10 +11,10 @@ type cache struct {
 
 // cacheKey holds all that a result depends on.
 type cacheKey struct {
-	level               cacheLevel
-	digest              [sha256.Size]byte
-	inConfigMap, stored bool
-	old                 *Old
+	level       cacheLevel
+	digest      [sha256.Size]byte
+	inConfigMap bool
+	settings
 }
 
 type cacheLevel int

@@ -33,6 +33,9 @@ func (r reader) policyConfigMap(m parsed, into *contents) {
 	into.entries = append(into.entries, m.entry())
 	r.inConfigMap = true
 	problems := m.readKeys(r.text, into)
+	if r.native {
+		problems = append(problems, problem{Error: field.Forbidden(field.NewPath("kind"), "only celgate reads policies from a ConfigMap; apply the policies themselves")})
+	}
 	into.faults = append(into.faults, m.place(problems...)...)
 }
 

@@ -60,15 +60,16 @@ func (c *contents) refuse() {
 type file struct {
 	*manifest.File
 	contents
+	found bool
 }
 
 // readFile decodes a source and has read say what its text holds.
 func readFile(source Source, read func(text string) contents) *file {
 	opened, fault := manifest.Open(source)
 	if fault != nil {
-		return &file{opened, contents{faults: []manifest.Fault{*fault}}}
+		return &file{opened, contents{faults: []manifest.Fault{*fault}}, source.Found}
 	}
-	f := &file{opened, read(opened.Text)}
+	f := &file{opened, read(opened.Text), source.Found}
 	f.faults = slices.Clip(f.faults) // The cache has the same slice.
 	return f
 }
@@ -98,7 +99,15 @@ func readManifests(text string, visit visitor) (found contents) {
 		visit(parsed{m}, &found)
 	}
 	found.faults = append(found.faults, document.Faults...)
-	if document.Ambiguous {
+	// kubectl takes the last of two keys, but in a policy the first may be a list of validations that was meant to count.
+	strict := slices.ContainsFunc(document.Manifests, func(m manifest.Manifest) bool { return parsed{m}.isOurs() })
+	for _, duplicate := range document.Duplicates {
+		if strict {
+			duplicate.Severity = Error
+		}
+		found.faults = append(found.faults, duplicate)
+	}
+	if strict && document.Duplicates != nil {
 		found.refuse()
 	}
 	return found

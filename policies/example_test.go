@@ -36,5 +36,5 @@ spec:
 	for _, finding := range loaded.Findings {
 		fmt.Println(finding)
 	}
-	// Output: replicas.yaml:8:17: error: spec.validations[0].expression: compilation failed: undeclared reference to 'objekt'
+	// Output: replicas.yaml:8:17: error: spec.validations[0].expression: compilation failed: undeclared reference to 'objekt'; did you mean "object"?
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/policies/manifest"
 )
 
@@ -22,12 +23,14 @@ type (
 	Finding = manifest.Finding
 	// Position is a file, a line and a column.
 	Position = manifest.Position
-	// Severity is Error or Warning.
+	// Severity is Error, Warning or Info.
 	Severity = manifest.Severity
+	// Version is a minor version of Kubernetes, such as 34 for 1.34. Zero stands for the newest that celgate knows.
+	Version = cel.Version
 )
 
-// Error marks what kube-apiserver would refuse, and Warning marks advice.
-const Error, Warning = manifest.Error, manifest.Warning
+// Error marks what kube-apiserver would refuse, and the others mark advice.
+const Error, Warning, Info = manifest.Error, manifest.Warning, manifest.Info
 
 // TestAPIVersion and TestKind are the type of a test for "celcheck test".
 const TestAPIVersion, TestKind = ownGroup + "/v1alpha1", "PolicyTest"
@@ -38,23 +41,46 @@ func IsTest(o Object) bool {
 }
 
 // LoadFiles loads the policies in some files and folders, with the params, Namespaces and CRDs beside them.
-// The path "-" reads stdin, which may otherwise be nil. The error lists every mistake with its position.
+// In a folder it passes over all else, as celcheck does. The path "-" reads stdin, which may otherwise be nil.
+// The error lists every mistake with its position.
 func LoadFiles(stdin io.Reader, paths ...string) (*Loaded, error) {
-	sources, err := manifest.ReadPaths(paths, stdin)
-	if err != nil {
-		return nil, err
-	}
-	loaded := new(Loader).Load(sources)
-	loaded.Objects = slices.DeleteFunc(loaded.Objects, IsTest)
-	return loaded, loaded.Err()
+	return (&Files{Stdin: stdin}).Load(paths...)
 }
 
 // ReadManifests reads the objects in some files and folders, whatever their kinds. It takes the paths as LoadFiles does.
 func ReadManifests(stdin io.Reader, paths ...string) ([]Object, error) {
-	sources, err := manifest.ReadPaths(paths, stdin)
+	objects, _, err := (&Files{Stdin: stdin}).Manifests(paths...)
+	return objects, err
+}
+
+// Files is LoadFiles and ReadManifests with options. Load and Manifests may run at the same time.
+type Files struct {
+	manifest.Repository
+	Loader Loader
+	Stdin  io.Reader
+}
+
+// Load is LoadFiles. What has loaded is returned beside its errors.
+func (f *Files) Load(paths ...string) (*Loaded, error) {
+	sources, err := f.Read(paths, f.Stdin)
 	if err != nil {
 		return nil, err
 	}
-	objects, findings := manifest.ReadObjects(sources)
-	return slices.DeleteFunc(objects, IsTest), manifest.Errors(findings)
+	loaded, _ := f.LoadSources(sources, ForAnswers)
+	loaded.Objects = slices.DeleteFunc(loaded.Objects, IsTest)
+	return loaded, loaded.Err()
+}
+
+// Manifests is ReadManifests, and also gives the warnings.
+func (f *Files) Manifests(paths ...string) (objects []Object, warnings []Finding, err error) {
+	sources, err := f.Read(paths, f.Stdin)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, findings := manifest.ReadObjects(sources, nil)
+	objects = slices.DeleteFunc(objects, IsTest)
+	for _, o := range objects {
+		f.Use(o.Position.File)
+	}
+	return objects, findings, manifest.Errors(findings)
 }

@@ -14,8 +14,15 @@ type Loader struct {
 	// Old makes an update of each object that it has an earlier version of. A policy that is accepted
 	// only because its broken matchConditions are unchanged cannot run: it gets a warning, and is left out.
 	Old *Old
+	// Version selects the CEL libraries of new expressions, and with Native the API versions. The default is the newest.
+	Version Version
+	// Native loads for kube-apiserver itself, and reports what only celgate understands.
+	Native bool
+	// Overlays allows two Found files in different folders to define one policy differently. The first counts.
+	Overlays bool
 
 	results map[cacheKey]cached
+	placed  *placedDocuments
 }
 
 // Loaded is all that the sources hold. Its Set has the valid policies and bindings, even beside errors.
@@ -29,7 +36,8 @@ type Loaded struct {
 	Checked int
 
 	// files hold the sources' text for a Locator. Keep a copy of the Set, not the Loaded, to let them go.
-	files []*file
+	files  []*file
+	placed *placedDocuments
 }
 
 // Err lists the findings that are errors. It is nil when there are none.
@@ -40,13 +48,17 @@ func (l *Loader) Load(sources []Source) *Loaded {
 	results := &cache{previous: l.results, current: make(map[cacheKey]cached, len(l.results))}
 	files := make([]*file, len(sources))
 	for i, source := range sources {
-		r := reader{cache: results, stored: l.Stored, old: l.Old, inConfigMap: source.InConfigMap}
+		r := reader{results, settings{l.Stored, l.Native, l.Version, l.Old}, source.InConfigMap}
 		files[i] = readFile(source, r.text)
+		files[i].passOverStrays()
 	}
 	l.results = results.current
 
-	refuseRepeatedNames(files)
-	return collect(files)
+	refuseRepeatedNames(files, l.Overlays)
+	l.placed = l.placed.next()
+	loaded := collect(files)
+	loaded.placed = l.placed
+	return loaded
 }
 
 func collect(files []*file) *Loaded {
@@ -67,7 +79,7 @@ func collect(files []*file) *Loaded {
 			case e.binding != nil:
 				bindings = append(bindings, e.binding)
 			case e.content != nil:
-				loaded.Objects = append(loaded.Objects, Object{Content: e.content, Position: f.Position(e.offset)})
+				loaded.Objects = append(loaded.Objects, Object{Content: e.content, Position: f.Position(e.offset), Found: f.found})
 			}
 		}
 		loaded.Findings = append(loaded.Findings, f.findings()...)
@@ -78,13 +90,20 @@ func collect(files []*file) *Loaded {
 
 // reader finds the contents of one source, or of one key of a ConfigMap within it.
 type reader struct {
-	cache               *cache
-	stored, inConfigMap bool
-	old                 *Old
+	cache *cache
+	settings
+	inConfigMap bool
+}
+
+// settings are the fields of a Loader that the verdict on an object depends on.
+type settings struct {
+	stored, native bool
+	version        Version
+	old            *Old
 }
 
 func (r reader) key(level cacheLevel, data []byte) cacheKey {
-	return cacheKey{level: level, digest: sha256.Sum256(data), inConfigMap: r.inConfigMap, stored: r.stored, old: r.old}
+	return cacheKey{level: level, digest: sha256.Sum256(data), inConfigMap: r.inConfigMap, settings: r.settings}
 }
 
 func (r reader) text(text string) contents {
@@ -116,7 +135,7 @@ func (r reader) manifest(m parsed, into *contents) {
 // admissionObject remembers by value, so that an item of a List is not checked again when its neighbour changes.
 func (r reader) admissionObject(m parsed, into *contents) {
 	encoded := m.json()
-	result := remember(r.cache, r.key(oneObject, encoded), func() checked { return check(m, encoded, r.stored, r.old) })
+	result := remember(r.cache, r.key(oneObject, encoded), func() checked { return check(m, encoded, r.settings) })
 	e := m.entry()
 	e.policy, e.binding, e.exception = result.policy, result.binding, result.exception
 	into.entries = append(into.entries, e)

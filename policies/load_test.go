@@ -144,7 +144,7 @@ func TestObjects(t *testing.T) {
 	if got := load(text).Objects; !reflect.DeepEqual(got, want) {
 		t.Errorf("Load: got %v, want %v", got, want)
 	}
-	if got, findings := manifest.ReadObjects(file(text)); len(got) != 3 || !reflect.DeepEqual(got[:2], want) || findings != nil {
+	if got, findings := manifest.ReadObjects(file(text), nil); len(got) != 3 || !reflect.DeepEqual(got[:2], want) || findings != nil {
 		t.Errorf("ReadObjects: got %v and %v, want %v and the binding", got, findings, want)
 	}
 }

@@ -1,6 +1,10 @@
 package policies
 
 import (
+	"maps"
+	"strings"
+	"sync"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/celgate/celgate/policies/manifest"
@@ -21,6 +25,7 @@ type Locator struct {
 
 	// manifests holds the objects of the files that have been asked about.
 	manifests map[origin]placedManifest
+	placed    *placedDocuments
 }
 
 type origin struct {
@@ -60,7 +65,7 @@ func (l *Loaded) Locator() *Locator {
 			}
 		}
 	}
-	return &Locator{origins: origins, manifests: map[origin]placedManifest{}}
+	return &Locator{origins: origins, manifests: map[origin]placedManifest{}, placed: l.placed}
 }
 
 // Position is the place of a field such as spec.validations[0].expression, or of its nearest parent that is written.
@@ -77,7 +82,7 @@ func (l *Locator) Warning(subject Subject, path string, offset int, message stri
 	warning := manifest.Fault{Severity: Warning, Field: path, Type: field.ErrorTypeInvalid, Message: message}
 	from, known := l.origins[subject.subject()]
 	if !known {
-		return warning.At(Position{}, "")
+		return warning.At(Position{})
 	}
 	warning.Offset = from.offset
 	if path != "" {
@@ -101,7 +106,7 @@ func offsetInField(object *yamldoc.Node, path string, offset int) int {
 
 func (l *Locator) manifest(from origin) placedManifest {
 	if _, known := l.manifests[from]; !known {
-		for _, e := range readPlaced(from.file.Text).entries {
+		for _, e := range readDocuments(from.file.Text, l.placed.read).entries {
 			l.manifests[origin{from.file, entryKey{e.identity, e.offset}}] = *e.placed
 		}
 	}
@@ -114,4 +119,66 @@ func readPlaced(text string) contents {
 		e.placed = &placedManifest{m, func(offset int) int { return offset }}
 		into.entries = append(into.entries, e)
 	})
+}
+
+// placedDocuments keeps what the Locators of one load have parsed for those of the next, so that an editor pays only for what changes.
+type placedDocuments struct {
+	mutex             sync.Mutex
+	previous, current map[string]contents
+}
+
+func (p *placedDocuments) next() *placedDocuments {
+	if p == nil {
+		return &placedDocuments{}
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.current == nil {
+		return &placedDocuments{previous: p.previous}
+	}
+	return &placedDocuments{previous: maps.Clone(p.current)}
+}
+
+func (p *placedDocuments) read(document string) contents {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	found, known := p.previous[document]
+	if !known {
+		document = strings.Clone(document) // The nodes would otherwise keep the whole of an old file.
+		found = readPlaced(document)
+	}
+	if p.current == nil {
+		p.current = map[string]contents{}
+	}
+	p.current[strings.Clone(document)] = found
+	return found
+}
+
+// Comments gives the lines whose comments can be about a place: its own and that of each field around it, with the comment lines above each.
+func (l *Locator) Comments(subject Subject, path string, offset int) (lines []string) {
+	from, known := l.origins[subject.subject()]
+	if !known {
+		return nil
+	}
+	m, text := l.manifest(from), from.file.Text
+	offsets := []int{m.outer(m.Offset), m.outer(offsetInField(m.Node, path, offset))}
+	for i, r := range path + "." {
+		if r == '.' || r == '[' {
+			found, _ := m.Find(path[:i])
+			offsets = append(offsets, m.outer(found.Offset))
+		}
+	}
+	for _, at := range offsets {
+		start := strings.LastIndexByte(text[:at], '\n') + 1
+		line, _, _ := strings.Cut(text[start:], "\n")
+		for lines = append(lines, line); start > 0; lines = append(lines, line) {
+			end := start - 1
+			start = strings.LastIndexByte(text[:end], '\n') + 1
+			line = strings.TrimSpace(text[start:end])
+			if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "//") {
+				break
+			}
+		}
+	}
+	return lines
 }

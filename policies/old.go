@@ -18,7 +18,9 @@ func ReadOld(sources []Source) (*Old, error) {
 	old := &Old{objects: map[identity]runtime.Object{}}
 	var findings []Finding
 	for _, source := range sources {
-		findings = append(findings, readFile(source, old.read).findings()...)
+		f := readFile(source, old.read)
+		f.passOverStrays()
+		findings = append(findings, f.findings()...)
 	}
 	if err := manifest.Errors(slices.DeleteFunc(findings, func(f Finding) bool { return f.Field != "" })); err != nil {
 		return nil, err

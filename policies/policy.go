@@ -3,8 +3,11 @@ package policies
 import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // Phase tells the validating kinds from the mutating ones. Each phase has names of its own.
@@ -24,8 +27,10 @@ type Policy struct {
 	Match         *admissionregistrationv1.MatchResources
 	ParamKind     *admissionregistrationv1.ParamKind
 	FailurePolicy admissionregistrationv1.FailurePolicyType
-	Conditions    []Condition
-	Variables     []cel.Variable
+	// Native is set for a policy that kube-apiserver itself runs. It comes before celgate's own, and no exception applies to it.
+	Native     bool
+	Conditions []Condition
+	Variables  []cel.Variable
 
 	// Only when validating.
 	Validations      []Validation
@@ -70,9 +75,19 @@ type Binding struct {
 	Phase      Phase
 	Name       string
 	PolicyName string
+	Native     bool
 	Match      *admissionregistrationv1.MatchResources // It is nil when the binding narrows nothing.
 	ParamRef   *admissionregistrationv1.ParamRef
 	Actions    []admissionregistrationv1.ValidationAction // Only a validating binding has them.
 	// DefaultParams is the unstructured object that stands in when ParamRef finds none. It is nil unless the binding gives one.
 	DefaultParams map[string]any
+}
+
+// Selects reports whether the binding's paramRef has the name of an unstructured object, or its labels. It does not look at the namespace.
+func (b *Binding) Selects(param map[string]any) bool {
+	if b.ParamRef == nil || b.ParamRef.Selector == nil {
+		return b.ParamRef != nil && b.ParamRef.Name == object.Name(param)
+	}
+	selector, _ := metav1.LabelSelectorAsSelector(b.ParamRef.Selector) // It was validated when it was loaded.
+	return selector.Matches(labels.Set((&unstructured.Unstructured{Object: param}).GetLabels()))
 }

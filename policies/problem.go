@@ -3,7 +3,6 @@ package policies
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -84,7 +83,7 @@ func placeIssues(f manifest.Fault, issues []cel.Issue, expression *yamldoc.Node)
 	offsets := expression.Offsets()
 	for _, issue := range issues {
 		f.Offset = offsets[offsetOfIssue(source, issue)]
-		f.Message = "compilation failed: " + strings.TrimSuffix(issue.Message, " (in container '')")
+		f.Message = "compilation failed: " + issue.Message
 		faults = append(faults, f)
 	}
 	return faults

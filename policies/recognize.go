@@ -41,9 +41,12 @@ var admissionKinds = map[string]admissionKind{
 
 var admissionKindNames = slices.Sorted(maps.Keys(admissionKinds))
 
-func (k admissionKind) apiVersions() []string {
+func (k admissionKind) apiVersions(name string) []string {
 	if k.group == ownGroup {
 		return []string{ownGroup + "/v1alpha1"}
+	}
+	if strings.HasPrefix(name, "MutatingAdmissionPolicy") {
+		return []string{admissionGroup + "/v1", admissionGroup + "/v1beta1", admissionGroup + "/v1alpha1"}
 	}
 	if k.isPolicy {
 		return []string{admissionGroup + "/v1", admissionGroup + "/v1beta1"}
@@ -56,6 +59,11 @@ func (id identity) isAdmissionKind() bool {
 	return known && id.group == kind.group
 }
 
+// isOurs is true for what celgate or celcheck acts on, as opposed to what a policy may read.
+func (m parsed) isOurs() bool {
+	return m.identity().isAdmissionKind() || m.isPolicyConfigMap() || m.identity().group == ownGroup
+}
+
 // checkKind refuses what is nearly a policy: taken for a param, it would silently enforce nothing.
 func (m parsed) checkKind(inConfigMap bool) *field.Error {
 	kind, known := admissionKinds[m.Type.Kind]
@@ -66,8 +74,8 @@ func (m parsed) checkKind(inConfigMap bool) *field.Error {
 		kind, known, meant = admissionKind{}, false, ""
 	}
 	switch {
-	case known && !slices.Contains(kind.apiVersions(), m.APIVersion):
-		return field.NotSupported(field.NewPath("apiVersion"), m.APIVersion, kind.apiVersions())
+	case known && !slices.Contains(kind.apiVersions(m.Type.Kind), m.APIVersion):
+		return field.NotSupported(field.NewPath("apiVersion"), m.APIVersion, kind.apiVersions(m.Type.Kind))
 	case !known && meant != "":
 		return field.NotSupported(field.NewPath("kind"), m.Type.Kind, []string{meant})
 	case !known && Closest(group, []string{admissionGroup, "admissionregistration"}) != "":

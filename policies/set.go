@@ -7,7 +7,7 @@ import (
 
 // Set is valid policies, each joined with its bindings and exceptions. Names are unique within a kind. It is immutable.
 type Set struct {
-	// Policies are in the order in which they run: by phase, and then by name.
+	// Policies are in the order in which they run: by phase, the Native ones first, and then by name.
 	Policies []*Joined
 	// Bindings and Exceptions are all that there are, also those that name no policy of the set.
 	Bindings   []*Binding
@@ -24,15 +24,16 @@ type Joined struct {
 
 // ID tells a policy from all others in a set.
 type ID struct {
-	Phase Phase
-	Name  string
+	Phase  Phase
+	Name   string
+	Native bool
 }
 
 // ID identifies the policy.
-func (p *Policy) ID() ID { return ID{p.Phase, p.Name} }
+func (p *Policy) ID() ID { return ID{p.Phase, p.Name, p.Native} }
 
 // PolicyID identifies the policy that the binding names.
-func (b *Binding) PolicyID() ID { return ID{b.Phase, b.PolicyName} }
+func (b *Binding) PolicyID() ID { return ID{b.Phase, b.PolicyName, b.Native} }
 
 // Phases lists the phases in the order in which an object passes them.
 var Phases = []Phase{Mutating, Validating, Generating}
@@ -57,7 +58,7 @@ func NewSet(all []*Policy, bindings []*Binding, exceptions []*Exception) Set {
 	for _, exception := range exceptions {
 		for _, name := range exception.PolicyNames {
 			for _, phase := range Phases {
-				if joined := byID[ID{phase, name}]; joined != nil {
+				if joined := byID[ID{Phase: phase, Name: name}]; joined != nil {
 					joined.Exceptions = append(joined.Exceptions, exception)
 				}
 			}
@@ -76,6 +77,9 @@ func (id ID) Compare(other ID) int {
 	if id.Phase != other.Phase {
 		return cmp.Compare(slices.Index(Phases, id.Phase), slices.Index(Phases, other.Phase))
 	}
+	if id.Native != other.Native {
+		return map[bool]int{true: -1, false: 1}[id.Native]
+	}
 	return cmp.Compare(id.Name, other.Name)
 }
 
@@ -90,13 +94,22 @@ func (s Set) Find(id ID) *Joined {
 
 // HasName reports whether a policy of any phase has the name.
 func (s Set) HasName(name string) bool {
-	return slices.ContainsFunc(Phases, func(phase Phase) bool { return s.Find(ID{phase, name}) != nil })
+	return slices.ContainsFunc(Phases, func(phase Phase) bool { return s.Find(ID{Phase: phase, Name: name}) != nil })
 }
 
 // Only returns the set without the policies that keep refuses.
 func (s Set) Only(keep func(*Joined) bool) Set {
 	s.Policies = slices.DeleteFunc(slices.Clone(s.Policies), func(p *Joined) bool { return !keep(p) })
 	return s
+}
+
+// With joins two sets. No policy or binding of one may have the name of one in the other, unless only one of them is Native.
+func (s Set) With(more Set) Set {
+	var all []*Policy
+	for _, p := range slices.Concat(s.Policies, more.Policies) {
+		all = append(all, p.Policy)
+	}
+	return NewSet(all, slices.Concat(s.Bindings, more.Bindings), slices.Concat(s.Exceptions, more.Exceptions))
 }
 
 // Bound lists the policies of a phase that have a binding.

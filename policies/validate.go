@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// checked is the verdict on one object. With a problem, it has neither policy nor binding.
+// checked is the verdict on one object. With an error, it has neither policy nor binding.
 type checked struct {
 	policy    *Policy
 	binding   *Binding
@@ -21,7 +21,7 @@ type checked struct {
 }
 
 // check decodes, defaults, validates and compiles a manifest of an admission kind. encoded is its JSON.
-func check(m parsed, encoded []byte, stored bool, old *Old) checked {
+func check(m parsed, encoded []byte, with settings) checked {
 	object := admissionKinds[m.Type.Kind].empty()
 	problems, decoded := m.decode(encoded, object)
 	if !decoded {
@@ -29,8 +29,8 @@ func check(m parsed, encoded []byte, stored bool, old *Old) checked {
 	}
 	generateName(object, encoded)
 
-	v := &validator{problems: problems, stored: stored}
-	earlier := old.find(m.identity())
+	v := &validator{problems: problems, stored: with.stored, version: with.version}
+	earlier := with.old.find(m.identity())
 	var result checked
 	switch object := object.(type) {
 	case *admissionregistrationv1.ValidatingAdmissionPolicy:
@@ -52,7 +52,10 @@ func check(m parsed, encoded []byte, stored bool, old *Old) checked {
 		v.ownAnnotations(result.policy)
 	}
 	if len(v.problems) > 0 {
-		return checked{problems: v.problems}
+		result = checked{problems: v.problems}
+	}
+	if with.native {
+		return result.native(m, object, with)
 	}
 	return result
 }
@@ -71,6 +74,7 @@ type validator struct {
 
 	// What the object's expressions are compiled with.
 	stored, hasParams, noVariables, noAuthorizer bool
+	version                                      Version
 	accepted                                     map[oldExpression]bool
 }
 

@@ -48,17 +48,19 @@ func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // compile returns nil for an expression that it reports.
 func (v *validator) compile(path *field.Path, source string, r role, variables []cel.Variable) *cel.Expression {
-	expression, err := cel.Compile(source, yields[r], cel.Options{
+	options := cel.Options{
+		Version:     v.version,
 		Params:      v.hasParams,
 		Authorizer:  r != messageRole && !v.noAuthorizer,
 		NoVariables: v.noVariables || r == conditionRole,
 		Variables:   variables,
 		Stored:      v.stored || v.wasAccepted(r, source),
-	})
+	}
+	expression, err := cel.Compile(source, yields[r], options)
 	if err == nil {
 		return expression
 	}
-	p := problem{Error: field.InternalError(path, err), message: err.Detail, issues: err.Issues}
+	p := problem{Error: field.InternalError(path, err), message: err.Detail + resultHint(err.Detail, r), issues: withHints(err.Issues, source, r, options)}
 	switch err.Type {
 	case apiservercel.ErrorTypeRequired:
 		p.Error = field.Required(path, err.Detail)

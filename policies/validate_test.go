@@ -44,20 +44,20 @@ func TestValidation(t *testing.T) {
 10:7: error: spec.matchConstraints.resourceRules[0].resources: Invalid value: ["*","pods"]: if '*' is present, must not specify other resources without subresources`},
 		{"resource before a wildcard", edit(validatingPolicy, "[deployments]", "[pods, '*']"), ""},
 		{"validation", validatingPolicy + "  - {expression: object.flag, message: \"a\\nb\", messageExpression: ' ', reason: Unauthorized}\n", `
-13:18: error: spec.validations[1].expression: must evaluate to bool but got dyn
+13:18: error: spec.validations[1].expression: must evaluate to bool but got dyn; a field has no known type, so compare it, as in x == true
 13:40: error: spec.validations[1].message: Invalid value: "a\nb": must not contain line breaks
 13:67: error: spec.validations[1].messageExpression: Invalid value: " ": must be non-empty if specified
 13:80: error: spec.validations[1].reason: Unsupported value: "Unauthorized": supported values: "Forbidden", "Invalid", "RequestEntityTooLarge"`},
 		{"names out of scope", validatingPolicy + "  - {expression: params.a == variables.b, messageExpression: string(authorizer)}\n", `
-13:18: error: spec.validations[1].expression: compilation failed: undeclared reference to 'params'
-13:30: error: spec.validations[1].expression: compilation failed: undeclared reference to 'variables'
-13:69: error: spec.validations[1].messageExpression: compilation failed: undeclared reference to 'authorizer'`},
+13:18: error: spec.validations[1].expression: compilation failed: undeclared reference to 'params'; give the policy a spec.paramKind, and its binding a paramRef
+13:30: error: spec.validations[1].expression: compilation failed: undeclared reference to 'variables'; define some in spec.variables
+13:69: error: spec.validations[1].messageExpression: compilation failed: undeclared reference to 'authorizer'; it cannot be asked here; ask in a variable or a validation`},
 		{"variables", validatingPolicy + "  variables:\n  - {name: a, expression: variables.b}\n  - {name: b, expression: variables.a}\n  - {name: if}\n" +
 			"  matchConditions: [{name: c, expression: variables.a == 1}]\n", `
-14:36: error: spec.variables[0].expression: compilation failed: undefined field 'b'
+14:36: error: spec.variables[0].expression: compilation failed: undefined field 'b'; define it in spec.variables, above any variable that uses it
 16:5: error: spec.variables[2].expression: Required value: expression is not specified
 16:12: error: spec.variables[2].name: Invalid value: "if": must be a valid CEL identifier
-17:43: error: spec.matchConditions[0].expression: compilation failed: undeclared reference to 'variables'`},
+17:43: error: spec.matchConditions[0].expression: compilation failed: undeclared reference to 'variables'; a matchCondition cannot use variables; write the expression out`},
 		{"counts", validatingPolicy + "  matchConditions: [" + numbered("{name: c%d, expression: 'true'}, ", 65) + "]\n" +
 			"  auditAnnotations: [" + numbered("{key: k%d, valueExpression: 'null'}, ", 21) + "]\n", `
 13:3: error: spec.matchConditions: Too many: 65: must have at most 64 items
@@ -136,7 +136,7 @@ func TestUpdates(t *testing.T) {
 		{"expression that was there", validatingPolicy + newest, validatingPolicy + newest + "    message: changed\n", ""},
 		{"old version in a ConfigMap", inConfigMap(validatingPolicy + newest + "  typo: 1\n"), validatingPolicy + newest, ""},
 		{"expression of another policy", edit(validatingPolicy, "name: p", "name: q") + newest, validatingPolicy + newest, `
-13:30: error: spec.validations[1].expression: compilation failed: undeclared reference to 'includes'`},
+13:30: error: spec.validations[1].expression: compilation failed: undeclared reference to 'includes'; write item in list, or text.contains(part)`},
 		{"unchanged conditions", validatingPolicy + badCondition, validatingPolicy + badCondition, `
 13:43: warning: spec.matchConditions[0].expression: the update is accepted because the conditions are unchanged, but this one does not compile, so the policy cannot run`},
 		{"changed paramKind", validatingPolicy + badCondition, validatingPolicy + badCondition + "  paramKind: {apiVersion: v1, kind: ConfigMap}\n", `

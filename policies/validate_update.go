@@ -70,7 +70,7 @@ func (v *validator) policyConditions(path *field.Path, spec commonSpec, old *com
 	if old == nil || !equality.Semantic.DeepEqual(spec.paramKind, old.paramKind) || !slices.Equal(spec.conditions, old.conditions) {
 		return v.conditions(path, spec.conditions)
 	}
-	lenient := validator{stored: true, hasParams: v.hasParams}
+	lenient := validator{stored: true, version: v.version, hasParams: v.hasParams}
 	compiled := lenient.conditions(path, spec.conditions)
 	for i, condition := range compiled {
 		if condition.Expression == nil {

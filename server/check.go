@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -21,6 +22,7 @@ import (
 type configMapCheck struct {
 	// preview gives what depends on the rest of the cluster.
 	preview func(context.Context, *corev1.ConfigMap, policies.Set) (warnings []string, refusal error)
+	version func() policies.Version
 	// turn has one request compile at a time, which leaves the other cores to admission.
 	turn chan struct{}
 }
@@ -65,11 +67,25 @@ func (c *configMapCheck) judge(ctx context.Context, cm, old *corev1.ConfigMap) (
 	if refusal != nil {
 		return invalid("the policies cannot be registered, since the cluster refuses a webhook configuration for them: %v", refusal), nil
 	}
-	for _, finding := range append(loaded.Findings, lint.CheckPart(loaded)...) {
+	for _, finding := range slices.Concat(loaded.Findings, tooNew(cm, c.version()), lint.CheckPart(loaded, c.version())) {
+		if finding.Severity == policies.Info {
+			continue
+		}
 		// kube-apiserver drops a warning that has a line break.
 		warnings = append(warnings, strings.Join(strings.Fields(finding.String()), " "))
 	}
 	return admissionv1.AdmissionResponse{Allowed: true, Warnings: warnings}, nil
+}
+
+// tooNew warns of what the cluster's own plugin would refuse. celgate carries its libraries with it, and so runs it all the same.
+func tooNew(cm *corev1.ConfigMap, version policies.Version) (warnings []policies.Finding) {
+	for _, finding := range (&policies.Loader{Version: version}).Load(policies.ConfigMapSources(cm)).Findings {
+		if finding.Severity == policies.Error {
+			finding.Severity, finding.Message = policies.Warning, fmt.Sprintf("celgate runs this, but kube-apiserver %s would refuse it: %s", version, finding.Message)
+			warnings = append(warnings, finding)
+		}
+	}
+	return warnings
 }
 
 func invalid(format string, cause error) admissionv1.AdmissionResponse {

@@ -59,7 +59,7 @@ func (p *process) newHandler() *handler {
 		h.endpoints[registration.MutatePath+suffix] = endpoint{phase: "mutate", decide: (*engine.Engine).Mutate, route: route}
 	}
 	if p.replica != nil {
-		h.endpoints[registration.CheckPath] = endpoint{phase: "configmaps", check: &configMapCheck{p.replica.Preview, make(chan struct{}, 1)}}
+		h.endpoints[registration.CheckPath] = endpoint{phase: "configmaps", check: &configMapCheck{p.replica.Preview, p.replica.Version, make(chan struct{}, 1)}}
 	}
 	h.metrics = newMetrics(p.registry, &h.load)
 	return h

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/celgate/celgate/engine"
-	"github.com/celgate/celgate/engine/internal/patch"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // Admission is a set of policies, and what they depend on.
@@ -47,7 +47,7 @@ func (j judge) run(ctx context.Context, request simulate.Request) (findings []Fi
 		if last.Unknown != nil {
 			return nil, last, errors.New(strings.Join(last.Unknown, "; "))
 		}
-		if last.Mutation == nil && last.Validation == nil {
+		if !last.Allowed && last.Mutation == nil && last.Validation == nil {
 			return nil, last, errors.New("kube-apiserver would refuse it before admission: celcheck eval says why")
 		}
 		results = append(results, last)
@@ -114,7 +114,7 @@ func denials(outcome simulate.Outcome, result *simulate.Result) (findings []Find
 // patchChanges names the paths at which the two admitted objects differ, and never their values.
 func patchChanges(before, after *simulate.Result) []Finding {
 	var paths []string
-	for _, operation := range patch.Diff(engine.WithoutPatchesAnnotation(before.Object), engine.WithoutPatchesAnnotation(after.Object)) {
+	for _, operation := range object.Diff(engine.WithoutPatchesAnnotation(before.Object), engine.WithoutPatchesAnnotation(after.Object)) {
 		paths = append(paths, operation.Op+" "+operation.Path)
 	}
 	if paths == nil {

@@ -95,12 +95,15 @@ func (a *Audit) scanResource(ctx context.Context, source Source, r resource, adm
 		return errors.New("its kind is neither built in nor defined by a CustomResourceDefinition")
 	}
 	j := newJudge(admissions...)
+	hasNative := slices.ContainsFunc(admissions, func(a Admission) bool {
+		return slices.ContainsFunc(a.Set.Policies, func(p *policies.Joined) bool { return p.Native })
+	})
 	return source.Each(ctx, r.GroupVersionResource(), a.request.Namespace, func(content map[string]any) {
 		stored, namespace := &unstructured.Unstructured{Object: content}, object.Namespace(content)
 		if r.Group == "" && r.Resource == "namespaces" {
 			namespace = stored.GetName()
 		}
-		if admissions[0].Settings.Exempts(namespace) || isHistory(stored) {
+		if admissions[0].Settings.Exempts(namespace) && !hasNative || isHistory(stored) {
 			return
 		}
 		request := a.request

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/object"
 )
@@ -22,17 +21,6 @@ type call struct {
 	object, oldObject object.Map
 	// kind is nil when the object needs no preparing for validation.
 	kind *kinds.Kind
-}
-
-// send asks one phase of the engine.
-func (c *call) send(ctx context.Context, phase func(context.Context, *engine.Request, engine.Route) (*engine.Decision, error), from Request) (*engine.Decision, error) {
-	request, err := engine.NewRequest(&c.AdmissionRequest, c.object, c.oldObject)
-	if err != nil {
-		return nil, err
-	}
-	defer request.Release()
-	request.Trace, request.Stored = from.Trace, from.Stored
-	return phase(ctx, request, engine.AllPolicies)
 }
 
 // IsReview reports whether a document is an AdmissionReview.
@@ -79,8 +67,8 @@ func (s *Simulator) manifestCall(ctx context.Context, request Request, result *R
 		return nil, err
 	}
 	if kind == nil {
-		return nil, unknownError{fmt.Errorf("kind %s of %s is unknown: check the spelling, or add its CustomResourceDefinition to the policy files",
-			result.Kind, object.Text(request.Object, "apiVersion"))}
+		result.Namespace = object.Namespace(request.Object)
+		return nil, s.unknownKind(object.Kind(request.Object))
 	}
 	if kind.Namespaced {
 		result.Namespace = IdentityOf(request.Object, request.Namespace).Namespace

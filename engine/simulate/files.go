@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,38 +22,75 @@ import (
 
 var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
 
-// files is a new cluster in which some objects were created.
+// Cluster describes a new cluster in which some objects were created. They get the server's defaults.
+type Cluster struct {
+	Objects []policies.Object
+	// Version selects the built-in kinds, and the few answers of CEL that depend on it.
+	Version policies.Version
+	// NamespaceLabels, unless nil, are those of every namespace that no object defines. They are also added to that of Namespace.
+	NamespaceLabels map[string]string
+	Namespace       string
+}
+
+// Files returns the World of a new cluster of the newest version that holds some objects.
+func Files(objects []policies.Object) (engine.World, error) { return Cluster{Objects: objects}.World() }
+
+// files is the World of a Cluster.
 type files struct {
+	cluster    Cluster
 	registry   *kinds.Registry
 	namespaces map[string]*engine.Namespace
 	params     map[schema.GroupVersionKind]*engine.ParamSet
 	created    map[Identity]policies.Object
 }
 
-// Files returns the World of a new cluster that holds some objects, which get the server's defaults.
-// It has no authorizer, so a policy that asks one leaves the answer Unknown.
-func Files(objects []policies.Object) (engine.World, error) {
-	registry, unreadable := manifest.Kinds(objects)
-	f := &files{registry, map[string]*engine.Namespace{}, map[schema.GroupVersionKind]*engine.ParamSet{}, map[Identity]policies.Object{}}
+// World has no authorizer, so a policy that asks one leaves the answer Unknown.
+func (c Cluster) World() (engine.World, error) {
+	registry, unreadable := manifest.Kinds(slices.DeleteFunc(slices.Clone(c.Objects), isUnusable))
+	f := &files{c, registry.At(c.Version.Minor()), map[string]*engine.Namespace{}, map[schema.GroupVersionKind]*engine.ParamSet{}, map[Identity]policies.Object{}}
 	var problems []error
 	for _, crd := range unreadable {
 		problems = append(problems, fmt.Errorf("%s: %s", crd.Position, crd.Message))
 	}
-	for _, o := range objects {
+	for _, o := range c.Objects {
+		if isUnusable(o) {
+			continue
+		}
 		if err := f.create(o); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", o.Position, err))
 		}
 	}
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 		if f.namespaces[name] == nil {
-			problems = append(problems, f.create(policies.Object{Content: object.Map{"apiVersion": "v1", "kind": "Namespace", "metadata": object.Map{"name": name}}}))
+			problems = append(problems, f.create(policies.Object{Content: namespaceNamed(name)}))
 		}
 	}
-	return engine.World{Namespaces: f, Params: f, Kinds: registry, Versions: registry, Objects: f}, errors.Join(problems...)
+	return engine.World{Namespaces: f, Params: f, Kinds: f.registry, Versions: f.registry, Objects: f, Version: c.Version}, errors.Join(problems...)
+}
+
+func namespaceNamed(name string) object.Map {
+	return object.Map{"apiVersion": "v1", "kind": "Namespace", "metadata": object.Map{"name": name}}
+}
+
+// isUnusable is true for a Found object that no cluster would take, and that an answer which needs it will name as lacking.
+func isUnusable(o policies.Object) bool {
+	var err error
+	switch kind := object.Kind(o.Content); {
+	case !o.Found:
+	case kind == kinds.CRD:
+		_, err = kinds.Define(o.Content)
+	case kind == namespaceKind || slices.Contains(kinds.PluginInputs, kind):
+		_, _, err = kinds.Builtin().Find(kind).Decode(o.Content)
+	}
+	return err != nil
 }
 
 func (f *files) create(o policies.Object) (err error) {
 	content, gvk := o.Content, object.Kind(o.Content)
+	labelled := gvk == namespaceKind && f.cluster.NamespaceLabels != nil && object.Name(content) == cmp.Or(f.cluster.Namespace, metav1.NamespaceDefault)
+	if labelled {
+		content = f.withLabels(content)
+	}
 	// Without its definition, only the object can tell whether a kind has namespaces.
 	namespaced := object.Namespace(content) != ""
 	if kind := f.registry.Find(gvk); kind != nil && gvk != kinds.CRD {
@@ -65,13 +103,13 @@ func (f *files) create(o policies.Object) (err error) {
 	if !namespaced {
 		id.Namespace = ""
 	}
-	content = object.InNamespace(content, id.Namespace)
-	if first, twice := f.created[id]; twice && !reflect.DeepEqual(first.Content, o.Content) {
-		return fmt.Errorf("%s %q is defined differently at %s", gvk.Kind, id.Name, first.Position)
+	o.Content = object.InNamespace(content, id.Namespace)
+	if first, twice := f.created[id]; twice {
+		return f.createAgain(first, o, labelled)
 	}
 	f.created[id] = o
 	if gvk == namespaceKind {
-		f.namespaces[id.Name] = engine.NewNamespace(content)
+		f.namespaces[id.Name] = engine.NewNamespace(o.Content)
 	}
 	if f.params[gvk] == nil {
 		f.params[gvk] = engine.NewParamSet(namespaced)
@@ -79,15 +117,39 @@ func (f *files) create(o policies.Object) (err error) {
 	if f.params[gvk].Namespaced() != namespaced {
 		return fmt.Errorf("only some objects of kind %s have a namespace: add its CustomResourceDefinition to say which is right", gvk.Kind)
 	}
-	f.params[gvk].Put(content)
+	f.params[gvk].Put(o.Content)
 	return nil
+}
+
+// createAgain keeps the first of two overlays. Where they differ over a Namespace, only the answers that read it are Unknown.
+func (f *files) createAgain(first, again policies.Object, labelled bool) error {
+	switch name := object.Name(again.Content); {
+	case reflect.DeepEqual(first.Content, again.Content):
+	case !first.Found && !again.Found:
+		return fmt.Errorf("%s %q is defined differently at %s", again.Content["kind"], name, first.Position)
+	case object.Kind(again.Content) == namespaceKind && !labelled:
+		why := fmt.Sprintf("is defined differently at %s and %s: leave one out, or give its labels with --namespace and --namespace-labels", first.Position, again.Position)
+		f.namespaces[name] = engine.UndefinedNamespace(name, why)
+	}
+	return nil
+}
+
+func (f *files) withLabels(namespace object.Map) object.Map {
+	added := object.Map{}
+	for key, value := range f.cluster.NamespaceLabels {
+		added[key] = value
+	}
+	return object.SetKeys(namespace, "metadata.labels", added)
 }
 
 func (f *files) Namespace(_ context.Context, name string) (*engine.Namespace, error) {
 	if namespace, ok := f.namespaces[name]; ok {
 		return namespace, nil
 	}
-	return engine.UndefinedNamespace(name), nil
+	if f.cluster.NamespaceLabels != nil {
+		return engine.NewNamespace(f.registry.Find(namespaceKind).Created(f.withLabels(namespaceNamed(name)))), nil
+	}
+	return engine.UndefinedNamespace(name, "is not defined: add its Namespace to the policy files, or give its labels with --namespace-labels"), nil
 }
 
 func (f *files) Objects(_ context.Context, kind schema.GroupVersionKind, namespace string) []map[string]any {

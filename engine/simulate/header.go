@@ -71,9 +71,12 @@ func newHeader(kind *kinds.Kind, request Request, namespace string) (admissionv1
 	case h.SubResource == "" && asked == admissionv1.Connect:
 		return h, errors.New("a CONNECT takes options, such as a PodExecOptions with the Pod's name in metadata")
 	}
-	h.Operation = asked
+	h.Operation, h.DryRun = asked, &request.DryRun
 	if options, ok := optionKinds[asked]; ok {
 		h.Options.Raw = fmt.Appendf(nil, `{"apiVersion": "meta.k8s.io/v1", "kind": %q}`, options)
+		if request.DryRun {
+			h.Options.Raw = fmt.Appendf(nil, `{"apiVersion": "meta.k8s.io/v1", "kind": %q, "dryRun": ["All"]}`, options)
+		}
 	}
 	if h.Resource.Group == "" && h.Resource.Resource == "namespaces" {
 		h.Namespace = h.Name // kube-apiserver puts a Namespace within itself.

@@ -39,6 +39,8 @@ type Request struct {
 	Namespace string
 	// User defaults to DefaultUser. Every user but the anonymous one is in system:authenticated.
 	User authenticationv1.UserInfo
+	// DryRun is what policies see as request.dryRun. Nothing is generated for a dry run.
+	DryRun bool
 
 	Trace engine.TraceLevel
 }
@@ -48,7 +50,11 @@ const DefaultUser = "celcheck"
 
 // Simulator is a cluster's admission. It is safe for concurrent use.
 type Simulator struct {
-	engine             *engine.Engine
+	engine *engine.Engine
+	// native has only kube-apiserver's own policies, which also apply in celgate's namespace. It is nil when there are none.
+	native             *engine.Engine
+	set                policies.Set
+	settings           engine.Settings
 	world              engine.World
 	mutates, generates bool
 }
@@ -78,7 +84,11 @@ func New(set policies.Set, world engine.World, settings engine.Settings) *Simula
 	has := func(phase policies.Phase) bool {
 		return slices.ContainsFunc(set.Policies, func(p *policies.Joined) bool { return p.Phase == phase })
 	}
-	return &Simulator{engine: engine.New(set, world, settings), world: world, mutates: has(policies.Mutating), generates: has(policies.Generating)}
+	s := &Simulator{engine: engine.New(set, world, settings), set: set, settings: settings, world: world, mutates: has(policies.Mutating), generates: has(policies.Generating)}
+	if native := set.Only(func(p *policies.Joined) bool { return p.Native }); len(native.Policies) > 0 {
+		s.native = engine.New(native, world, engine.Settings{NoProvenance: true})
+	}
+	return s
 }
 
 // Create answers the creation of a typed or unstructured object. One of a built-in Go type needs no apiVersion or kind.
@@ -114,6 +124,9 @@ func (s *Simulator) Run(ctx context.Context, request Request) (*Result, error) {
 	var unknown unknownError
 	var refused badRequestError
 	switch {
+	case errors.Is(err, errNoPolicy):
+		result.Submitted, result.Object = request.Object, request.Object
+		return result, nil
 	case errors.As(err, &unknown):
 		result.Allowed, result.Message, result.Unknown = false, err.Error(), []string{err.Error()}
 		return result, nil
@@ -126,7 +139,7 @@ func (s *Simulator) Run(ctx context.Context, request Request) (*Result, error) {
 	c.object = s.withLimitRanges(ctx, c, c.object)
 	result.Submitted, result.Object = c.object, c.object
 	if s.mutates {
-		if result.Mutation, err = c.send(ctx, s.engine.Mutate, request); err != nil {
+		if result.Mutation, err = s.ask(ctx, c, (*engine.Engine).Mutate, request); err != nil {
 			return nil, err
 		}
 		result.add(result.Mutation)
@@ -140,11 +153,11 @@ func (s *Simulator) Run(ctx context.Context, request Request) (*Result, error) {
 	if err := c.prepare(result.Object, s.world.Now()); err != nil {
 		return result.refuse(err), nil
 	}
-	if result.Validation, err = c.send(ctx, s.engine.Validate, request); err != nil {
+	if result.Validation, err = s.ask(ctx, c, (*engine.Engine).Validate, request); err != nil {
 		return nil, err
 	}
 	result.add(result.Validation)
-	if s.generates && (result.Allowed || request.Stored) {
+	if s.generates && !request.DryRun && (result.Allowed || request.Stored) {
 		return result, s.generate(ctx, c, request.Trace, result)
 	}
 	return result, nil

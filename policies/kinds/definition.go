@@ -22,6 +22,8 @@ type customVersion struct {
 	hasStatus bool
 	// keepsUnknown is the deprecated spec.preserveUnknownFields.
 	keepsUnknown bool
+	// hasWebhook is set when a webhook converts between the versions.
+	hasWebhook bool
 }
 
 // Define reads the served versions of a CustomResourceDefinition.
@@ -66,6 +68,7 @@ func Define(crd map[string]any) (Definition, error) {
 			definition: &customVersion{
 				structural:   structural,
 				hasStatus:    object.Has(version, "subresources.status"),
+				hasWebhook:   object.Text(crd, "spec.conversion.strategy") == "Webhook",
 				keepsUnknown: object.Get(crd, "spec.preserveUnknownFields") == true,
 			},
 			mergeType: sync.OnceValues(func() (typed.ParseableType, error) {

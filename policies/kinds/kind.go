@@ -48,6 +48,9 @@ func (k *Kind) Custom() bool {
 	return k.definition != nil
 }
 
+// ConvertsByName reports whether an object becomes one of another version when only its apiVersion is changed.
+func (k *Kind) ConvertsByName() bool { return k.Custom() && !k.definition.hasWebhook }
+
 // Schema returns the type by which kube-apiserver merges an ApplyConfiguration into the kind.
 // The first call builds it.
 func (k *Kind) Schema() (typed.ParseableType, error) {

@@ -91,3 +91,42 @@ func addResourceFields(s *spec.Schema, root bool) {
 		s.SetProperty("metadata", *spec.RefSchema("#/components/schemas/" + metav1.ObjectMeta{}.OpenAPIModelName()))
 	}
 }
+
+// Merging says how an ApplyConfiguration merges into the field that some names lead to. The names pass over the items of lists.
+// An atomic field cannot be merged at all. The keys are those that an item of a list must give.
+func (k *Kind) Merging(names []string) (atomic bool, keys []string) {
+	root, err := k.Schema()
+	if err != nil {
+		return false, nil
+	}
+	atom, _ := root.Schema.Resolve(root.TypeRef)
+	for _, name := range names {
+		if atom.Map == nil && atom.List != nil {
+			atom, _ = root.Schema.Resolve(atom.List.ElementType)
+		}
+		if atom.Map == nil {
+			return false, nil
+		}
+		next := atom.Map.ElementType
+		if declared, found := atom.Map.FindField(name); found {
+			next = declared.Type
+		}
+		atom, _ = root.Schema.Resolve(next)
+	}
+	switch {
+	case atom.Scalar != nil: // A value that may be anything has all three forms.
+		return false, nil
+	case atom.Map != nil:
+		return atom.Map.ElementRelationship == mergeschema.Atomic, nil
+	case atom.List == nil:
+		return false, nil
+	}
+	item, _ := root.Schema.Resolve(atom.List.ElementType)
+	return atom.List.ElementRelationship == mergeschema.Atomic, slices.DeleteFunc(slices.Clone(atom.List.Keys), func(key string) bool {
+		if item.Map == nil {
+			return true
+		}
+		declared, _ := item.Map.FindField(key)
+		return declared.Default != nil && declared.Default != "" && declared.Default != 0
+	})
+}

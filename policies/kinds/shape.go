@@ -24,6 +24,8 @@ const (
 // shape is what decoding, defaulting and encoding need to know about a Go type.
 type shape struct {
 	form form
+	// goType gives the descriptions of a record, and the values of an enum.
+	goType reflect.Type
 
 	// canonical gives a scalar as it would be encoded again, or false if it cannot be decoded.
 	canonical func(value any) (any, bool)
@@ -88,6 +90,7 @@ func (set shapeSet) of(t reflect.Type) *shape {
 	default:
 		*s = scalarShape(t)
 	}
+	s.goType = t
 	return s
 }
 

@@ -13,11 +13,15 @@ import (
 
 // notes are what the walks through one policy noticed.
 type notes struct {
-	unknownFields, mismatches, plainReceivers tentativeAdvice
-	namespaceInConditions                     []place
+	unknownFields, unknownValues, mismatches, plainReceivers tentativeAdvice
+	// These are wrong whatever the kind, or wrong if they are for any one.
+	invalidLiterals, constantTests, invalidPatches, unmergeable []advice
+	namespaceInConditions                                       []place
 	// costs are the highest of each expression on an ordinary object.
 	costs map[string]float64
 	walks []*walk
+	// sources are the texts of the expressions that were followed.
+	sources []string
 	// failure says why the policy could not be followed. The other notes are then empty.
 	failure string
 }
@@ -29,10 +33,15 @@ type walk struct {
 	risks       []risk
 	conditions  value
 	validations []value
+	// messages are by the index of their validation, and annotations in order.
+	messages    map[int]value
+	annotations []value
 	containers  containerChecks
 	changes     []change
 	// tested are the paths that decide which changes a mutation makes.
 	tested paths
+	// patched are the paths that JSON patches have added, replaced or tested.
+	patched paths
 }
 
 // tentativeAdvice holds advice about places that are right if they are right for any one kind.
@@ -61,6 +70,8 @@ type analysis struct {
 	*group
 	parsed map[string]*expression
 	steps  int
+	// paramPaths are all the paths that some of the group's params have.
+	paramPaths paths
 }
 
 func analyze(g *group) (result notes) {
@@ -70,15 +81,27 @@ func analyze(g *group) (result notes) {
 			result = notes{failure: fmt.Sprint(r)}
 		}
 	}()
-	g.notes = notes{unknownFields: tentativeAdvice{}, mismatches: tentativeAdvice{}, plainReceivers: tentativeAdvice{}, costs: map[string]float64{}}
-	s := &analysis{group: g, parsed: map[string]*expression{}}
+	s := newAnalysis(g)
 	for _, r := range g.requests() {
-		w := &walker{analysis: s, walk: &walk{request: r, containers: newContainerChecks()}, variables: map[int]value{}}
-		w.inputs = w.bindInputs()
+		w := s.newWalker(r)
 		w.walkPolicy()
 		g.walks = append(g.walks, w.walk)
 	}
 	return g.notes
+}
+
+func newAnalysis(g *group) *analysis {
+	g.notes = notes{
+		unknownFields: tentativeAdvice{}, unknownValues: tentativeAdvice{}, mismatches: tentativeAdvice{}, plainReceivers: tentativeAdvice{},
+		costs: map[string]float64{},
+	}
+	return &analysis{group: g, parsed: map[string]*expression{}, paramPaths: pathsOf(g.params)}
+}
+
+func (s *analysis) newWalker(r request) *walker {
+	w := &walker{analysis: s, walk: &walk{request: r, containers: newContainerChecks(), messages: map[int]value{}}, variables: map[int]value{}}
+	w.inputs = w.bindInputs()
+	return w
 }
 
 func (w *walker) walkPolicy() {
@@ -118,12 +141,13 @@ func (w *walker) walkValidations(present paths) {
 		required = union(required, result.ifTrue)
 	}
 	for i, annotation := range w.policy.AuditAnnotations {
-		w.keepRisks(w.walkField("spec.auditAnnotations[%d].valueExpression", i, annotation.Value).guardedBy(present))
+		w.annotations = append(w.annotations, w.walkField("spec.auditAnnotations[%d].valueExpression", i, annotation.Value))
+		w.keepRisks(w.annotations[i].guardedBy(present))
 	}
 	// A message that fails is only replaced by the plain one, so its risks are not kept.
 	for i, validation := range w.policy.Validations {
 		if validation.MessageExpression != nil && !w.validations[i].is(true) {
-			w.walkField("spec.validations[%d].messageExpression", i, validation.MessageExpression)
+			w.messages[i] = w.walkField("spec.validations[%d].messageExpression", i, validation.MessageExpression)
 		}
 	}
 }
@@ -132,7 +156,7 @@ func (w *walker) walkValidations(present paths) {
 func (w *walker) walkField(format string, index int, compiled *cel.Expression) value {
 	field := fmt.Sprintf(format, index)
 	if w.parsed[field] == nil {
-		w.parsed[field] = parse(field, compiled.Source)
+		w.parsed[field], w.sources = parse(field, compiled.Source), append(w.sources, compiled.Source)
 	}
 	outer := w.scope
 	w.scope = scope{expression: w.parsed[field]}

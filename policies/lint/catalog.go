@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/match"
 )
@@ -14,14 +15,16 @@ import (
 // catalog is every kind of request that the known kinds can cause.
 type catalog struct {
 	registry  *kinds.Registry
+	version   policies.Version
 	requests  []request
 	kindNames sets.Set[string]
 }
 
 var writes = []admissionv1.Operation{admissionv1.Create, admissionv1.Update, admissionv1.Delete}
 
-func newCatalog(registry *kinds.Registry) *catalog {
-	c := &catalog{registry: registry, kindNames: sets.New[string]()}
+func newCatalog(registry *kinds.Registry, version policies.Version) *catalog {
+	registry = registry.At(version.Minor())
+	c := &catalog{registry: registry, version: version, kindNames: sets.New[string]()}
 	all, builtin := registry.All(), map[string]*kinds.Kind{}
 	for _, kind := range all {
 		c.kindNames.Insert(kind.Kind)

@@ -12,32 +12,6 @@ import (
 // IgnoreAnnotation lists, with commas, the rules that a policy switches off.
 const IgnoreAnnotation = "celgate.dev/lint-ignore"
 
-// rule is one kind of advice. Users rely on its name.
-type rule struct {
-	name  string
-	check func(*group) []advice
-}
-
-func allRules() []rule {
-	return []rule{
-		{"unknown-field", unknownField},
-		{"type-mismatch", typeMismatch},
-		{"unguarded-field", unguardedField},
-		{"null-object", nullObject},
-		{"namespace-in-condition", namespaceInCondition},
-		{"plain-or-value", plainOrValue},
-		{"missed-containers", missedContainers},
-		{"not-idempotent", notIdempotent},
-		{"blocks-finalizers", blocksFinalizers},
-		{"cost-limit", costLimit},
-		{"unknown-resource", unknownResource},
-		{"missing-binding", missingBinding},
-		{"missing-policy", missingPolicy},
-		{"unknown-rule", unknownRule},
-		{"not-checked", notChecked},
-	}
-}
-
 // place is a field of a policy or binding, and a byte offset within the field's text.
 type place struct {
 	field  string
@@ -52,48 +26,87 @@ func (p place) compare(other place) int {
 
 type advice struct {
 	place
-	message string
-	subject policies.Subject // It is the group's policy, unless a rule sets it.
-	rule    string
+	message  string
+	subject  policies.Subject // It is the group's policy, unless a rule sets it.
+	rule     string
+	severity policies.Severity // It is Warning, unless a rule sets it.
 }
 
 func adviceAt(at place, format string, args ...any) advice {
 	return advice{place: at, message: fmt.Sprintf(format, args...)}
 }
 
-// group is a policy and its bindings: what a rule judges.
+// asInfo marks advice about what may well be meant.
+func (a advice) asInfo() advice {
+	a.severity = policies.Info
+	return a
+}
+
+// about moves advice from the policy to one of its bindings.
+func (a advice) about(subject policies.Subject) advice {
+	a.subject = subject
+	return a
+}
+
+// group is a policy, its bindings and their params: what a rule judges.
 type group struct {
 	policy   *policies.Policy // It is nil when only the bindings are there.
 	bindings []*policies.Binding
+	params   []policies.Object
 	catalog  *catalog
-	// complete says that no other policies or bindings exist.
-	complete    bool
-	policyNames map[policies.Phase][]string
+	ensemble *ensemble
 
 	notes
+	// own is the advice of ownRules, once judged is set.
+	own    []advice
+	judged bool
 }
 
-func groupByPolicy(set policies.Set) (groups []group) {
-	names := map[policies.Phase][]string{}
+// ensemble is all that is checked together.
+type ensemble struct {
+	policies.Set
+	groups  []*group
+	objects []policies.Object
+	// complete says that no other policies or bindings exist.
+	complete bool
+}
+
+func groupByPolicy(set policies.Set, objects []policies.Object) (groups []*group) {
 	for _, policy := range set.Policies {
-		names[policy.Phase] = append(names[policy.Phase], policy.Name)
-		groups = append(groups, group{policy: policy.Policy, bindings: policy.Bindings})
+		g := &group{policy: policy.Policy, bindings: policy.Bindings}
+		for _, o := range ofParamKind(policy.Policy, objects) {
+			if slices.ContainsFunc(g.bindings, func(b *policies.Binding) bool { return finds(b, o) }) {
+				g.params = append(g.params, o)
+			}
+		}
+		groups = append(groups, g)
 	}
 	for _, binding := range set.Bindings {
 		if set.Find(binding.PolicyID()) == nil {
-			groups = append(groups, group{bindings: []*policies.Binding{binding}, policyNames: names})
+			groups = append(groups, &group{bindings: []*policies.Binding{binding}})
 		}
 	}
 	return groups
 }
 
-// advise gives at most one piece of advice for each rule and place, however many kinds of request lead to it.
-func (g *group) advise() (all []advice) {
-	if g.policy != nil {
-		g.notes = analyze(g)
+// isLike reports whether an earlier group, which may be nil, would get the same advice from ownRules.
+func (g *group) isLike(other *group) bool {
+	// A generator's binding is made anew by each load, and narrows nothing.
+	return g != nil && g.policy != nil && g.catalog == other.catalog && slices.EqualFunc(g.params, other.params, sameObject) &&
+		(g.policy.Phase == policies.Generating || slices.Equal(g.bindings, other.bindings))
+}
+
+func (g *group) advise() []advice {
+	if !g.judged {
+		g.own, g.judged = g.apply(append(slices.Clip(ownRules), rule{"unknown-rule", unknownRule})), true
 	}
+	return slices.Concat(g.own, g.apply(ensembleRules))
+}
+
+// apply gives at most one piece of advice for each rule and place, however many kinds of request lead to it.
+func (g *group) apply(rules []rule) (all []advice) {
 	ignored := g.ignoredRules()
-	for _, r := range allRules() {
+	for _, r := range rules {
 		if slices.Contains(ignored, r.name) {
 			continue
 		}
@@ -116,8 +129,10 @@ func (g *group) ignoredRules() []string {
 	if g.policy == nil {
 		return nil
 	}
-	return strings.Fields(strings.ReplaceAll(g.policy.Annotations[IgnoreAnnotation], ",", " "))
+	return splitNames(g.policy.Annotations[IgnoreAnnotation])
 }
+
+func splitNames(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 
 // didYouMean ends a message with the likely spelling of word, or else with the fallback.
 func didYouMean(word string, candidates []string, fallback string) string {

@@ -110,6 +110,11 @@ type example struct {
 
 func expectRule(t *testing.T, rule string, examples map[string]example) {
 	t.Helper()
+	expectAdvice(t, rule, policies.Warning, examples)
+}
+
+func expectAdvice(t *testing.T, rule string, severity policies.Severity, examples map[string]example) {
+	t.Helper()
 	for name, e := range examples {
 		t.Run(name, func(t *testing.T) {
 			findings := lint.Check(load(t, e.text))
@@ -118,7 +123,7 @@ func expectRule(t *testing.T, rule string, examples map[string]example) {
 			}
 			f := findings[0]
 			at := string([]rune(f.SourceLine)[f.Column-1:])
-			if f.Rule != rule || f.Severity != policies.Warning || !strings.HasPrefix(at, e.at) || !strings.Contains(f.Message, e.says) {
+			if f.Rule != rule || f.Severity != severity || !strings.HasPrefix(at, e.at) || !strings.Contains(f.Message, e.says) {
 				t.Errorf("got %v at %q, want %s at %q saying %q", f, at, rule, e.at, e.says)
 			}
 			if findings := lint.Check(load(t, strings.ReplaceAll(e.text, e.old, e.new))); len(findings) > 0 {

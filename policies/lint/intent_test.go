@@ -1,6 +1,11 @@
 package lint_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/celgate/celgate/policies"
+)
 
 func TestMissedContainers(t *testing.T) {
 	const (
@@ -8,11 +13,15 @@ func TestMissedContainers(t *testing.T) {
 		init      = " + object.spec.?initContainers.orValue([])"
 		ephemeral = " + object.spec.?ephemeralContainers.orValue([])"
 	)
+	debugged := pods + ", " + strings.Replace(on("UPDATE", pods), "pods", "pods/ephemeralcontainers", 1)
 	expectRule(t, "missed-containers", map[string]example{
+		"subresource": {validating(pods, "(object.spec.containers"+init+ephemeral+")"+check), "resources", "only by an UPDATE of pods/ephemeralcontainers", pods, debugged},
+	})
+	expectAdvice(t, "missed-containers", policies.Info, map[string]example{
 		"both": {
-			validating(pods, "variables.v"+check, variable("object.spec.containers")), "containers", "init and ephemeral containers escape",
+			validating(debugged, "variables.v"+check, variable("object.spec.containers")), "containers", "init and ephemeral containers escape",
 			"spec.containers", "spec.containers" + init + ephemeral},
-		"ephemeral": {validating(pods, "(object.spec.containers"+init+")"+check), "containers", "pods/ephemeralcontainers", init, init + ephemeral},
+		"ephemeral": {validating(debugged, "(object.spec.containers"+init+")"+check), "containers", "pods/ephemeralcontainers", init, init + ephemeral},
 		"resources": {
 			validating(pods, "!(object.spec.containers).exists(c, !has(c.resources.limits))"), "containers", "init containers escape",
 			"spec.containers", "spec.containers" + init},
@@ -21,6 +30,8 @@ func TestMissedContainers(t *testing.T) {
 			"spec.containers", "spec.containers + object.spec.template.spec.?initContainers.orValue([])"},
 	})
 	expectClean(t, map[string]string{
+		"a sibling": validating(deployments, "object.spec.template.spec.containers"+check) + "---\n" +
+			strings.NewReplacer("name: p", "name: q", "name: b", "name: c", "Name: p", "Name: q").Replace(validating(deployments, "object.spec.template.spec.?initContainers.orValue([])"+check)),
 		"probes":           validating(pods, "object.spec.containers.all(c, has(c.readinessProbe))"),
 		"required sidecar": validating(pods, "object.spec.containers.exists(c, c.image == 'proxy')"),
 		"one by name":      validating(pods, "object.spec.containers.all(c, c.name != 'app' || c.image == 'app')"),

@@ -12,7 +12,7 @@ import (
 func TestPairs(t *testing.T) {
 	whole := validating(pods, "false")
 	alone, binding, _ := strings.Cut(whole, "---\n")
-	expectRule(t, "missing-binding", map[string]example{
+	expectAdvice(t, "missing-binding", policies.Info, map[string]example{
 		"alone": {alone, "p}", "add a ValidatingAdmissionPolicyBinding with policyName: p", alone, whole},
 	})
 	named := strings.NewReplacer("name: p}", "name: limits}", "policyName: p", "policyName: limits").Replace(whole)
@@ -21,7 +21,7 @@ func TestPairs(t *testing.T) {
 			"limit,", `did you mean "limits"?`, "limit,", "limits,"},
 	})
 	for _, part := range []string{alone, binding} {
-		if findings := lint.CheckPart(load(t, part)); len(findings) > 0 {
+		if findings := lint.CheckPart(load(t, part), 0); len(findings) > 0 {
 			t.Errorf("a part got %v", findings)
 		}
 	}

@@ -3,6 +3,8 @@ package lint_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/celgate/celgate/policies"
 )
 
 func TestNullObject(t *testing.T) {
@@ -59,7 +61,7 @@ func TestUnknownResource(t *testing.T) {
 func TestBlocksFinalizers(t *testing.T) {
 	text := validating(on("CREATE, UPDATE", deployments), "object.spec.replicas < 5")
 	fixedBy := func(from, to string) example { return example{text, "UPDATE", "finalizer", from, to} }
-	expectRule(t, "blocks-finalizers", map[string]example{
+	expectAdvice(t, "blocks-finalizers", policies.Info, map[string]example{
 		"condition":  fixedBy("validations:", condition("!has(object.metadata.deletionTimestamp)")+"\n  validations:"),
 		"unchanged":  fixedBy("< 5", "< 5 || oldObject != null && object.spec == oldObject.spec"),
 		"operation":  fixedBy("< 5", "< 5 || request.operation == 'UPDATE'"),

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -26,31 +27,54 @@ var (
 	initFields      = append([]string{"resources"}, ephemeralFields...)
 )
 
-// missedContainers finds a check of all containers that an init or an ephemeral container gets around.
+// missedContainers finds a check of all containers that an init or an ephemeral container gets around, and that no other policy makes up for.
 func missedContainers(g *group) (all []advice) {
 	for _, w := range g.walks {
 		for _, spec := range slices.Sorted(maps.Keys(w.containers.lists)) {
 			var missed, fixes []string
-			if w.containers.misses(spec, "initContainers", initFields) {
+			if g.ensemble.misses(w, spec, "initContainers", initFields) {
 				missed, fixes = append(missed, "init"), append(fixes, "+ "+spec+".?initContainers.orValue([])")
 			}
 			// A template cannot have ephemeral containers.
-			if w.kindName() == "Pod" && w.containers.misses(spec, "ephemeralContainers", ephemeralFields) {
+			if w.kindName() == "Pod" && g.ensemble.misses(w, spec, "ephemeralContainers", ephemeralFields) {
 				missed = append(missed, "ephemeral")
 				fixes = append(fixes, "+ "+spec+".?ephemeralContainers.orValue([]), and match UPDATE of pods/ephemeralcontainers")
 			}
-			if len(missed) > 0 && !w.containers.picksOne {
-				all = append(all, adviceAt(w.containers.lists[spec],
-					"%s containers escape this check; add %s", strings.Join(missed, " and "), strings.Join(fixes, " ")))
+			if len(missed) == 0 || w.containers.picksOne {
+				continue
 			}
+			// The author may mean only the containers that serve.
+			all = append(all, adviceAt(w.containers.lists[spec], "%s containers escape this check; add %s", strings.Join(missed, " and "), strings.Join(fixes, " ")).asInfo())
 		}
 	}
-	return all
+	return append(all, g.missedSubresource()...)
 }
 
-func (c containerChecks) misses(spec, list string, relevant []string) bool {
+// missedSubresource finds a policy that checks ephemeral containers, but not the only request that can add one.
+func (g *group) missedSubresource() []advice {
+	checks := func(w *walk) bool {
+		return w.kindName() == "Pod" && anyWithin(w.containers.fields, "object.spec.ephemeralContainers")
+	}
+	first := slices.IndexFunc(g.walks, checks)
+	if first < 0 || slices.ContainsFunc(g.walks, func(w *walk) bool { return w.Subresource == "ephemeralcontainers" }) {
+		return nil
+	}
+	i := max(slices.IndexFunc(g.policy.Match.ResourceRules, g.walks[first].Matches), 0)
+	return []advice{adviceAt(wholeField(fmt.Sprintf("spec.matchConstraints.resourceRules[%d].resources", i)),
+		"the policy checks ephemeral containers, but they are added only by an UPDATE of pods/ephemeralcontainers; match that too")}
+}
+
+func (e *ensemble) misses(w *walk, spec, list string, relevant []string) bool {
 	return slices.ContainsFunc(relevant, func(name string) bool {
-		return c.fields.Has(spec+".containers[]."+name) && !c.fields.Has(spec+"."+list+"[]."+name)
+		if !w.containers.fields.Has(spec + ".containers[]." + name) {
+			return false
+		}
+		path := spec + "." + list + "[]." + name
+		// A policy that checks the same field of all containers is about something else, such as another part of securityContext.
+		makesUp := func(other *walk) bool {
+			return other.body == w.body && other.containers.fields.Has(path) && !other.containers.fields.Has(spec+".containers[]."+name)
+		}
+		return !w.containers.fields.Has(path) && !slices.ContainsFunc(e.groups, func(g *group) bool { return slices.ContainsFunc(g.walks, makesUp) })
 	})
 }
 

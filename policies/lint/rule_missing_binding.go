@@ -1,10 +1,14 @@
 package lint
 
-// missingBinding finds a policy that nothing puts into effect.
+// missingBinding finds a policy that nothing puts into effect. Where no policy has a binding, the files are a library that leaves them to its users.
 func missingBinding(g *group) []advice {
-	if !g.complete || len(g.bindings) > 0 {
+	if !g.ensemble.complete || len(g.bindings) > 0 {
 		return nil
 	}
-	return []advice{adviceAt(wholeField("metadata.name"),
-		"this policy has no binding, so it does nothing; add a %sAdmissionPolicyBinding with policyName: %s", g.policy.Phase, g.policy.Name)}
+	a := adviceAt(wholeField("metadata.name"),
+		"this policy has no binding, so it does nothing; add a %sAdmissionPolicyBinding with policyName: %s", g.policy.Phase, g.policy.Name)
+	if len(g.ensemble.Bindings) == 0 {
+		a = a.asInfo()
+	}
+	return []advice{a}
 }

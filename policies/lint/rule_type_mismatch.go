@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
@@ -23,11 +24,15 @@ func (w *walker) checkArguments(e ast.Expr, args []value) {
 	switch name := e.AsCall().FunctionName(); name {
 	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		w.checkComparison(w.at(e.ID()), args[0], args[1])
+	case operators.Add:
+		w.checkSum(w.at(e.ID()), args[0], args[1])
 	case operators.In:
 		if args[1].literal && len(args[1].items) > 0 {
 			w.checkComparison(w.at(e.ID()), args[0], args[1].items[0])
 		} else if args[1].category() == kinds.List {
 			w.checkComparison(w.at(e.ID()), args[0], args[1].element())
+		} else {
+			w.expect(w.at(e.ID()), args[1], "the operator in needs a list or a map; use contains(), or split() it first", kinds.Map, kinds.Record)
 		}
 	default:
 		if stringFunctions.Has(name) {
@@ -49,6 +54,22 @@ func (w *walker) checkComparison(at place, a, b value) {
 		fix = "convert it with int() or quantity(), or quote the number"
 	}
 	w.expect(at, a, fmt.Sprintf("it is compared with %s; %s", b.category(), fix), alike(b.category())...)
+}
+
+func (w *walker) checkSum(at place, a, b value) {
+	if len(a.sources) == 0 || len(b.sources) > 0 && a.category() == kinds.String {
+		a, b = b, a
+	}
+	fix := "convert it with string()"
+	if a.category() == kinds.List {
+		fix = "use join()"
+	} else if b.category() != kinds.String {
+		fix = "add values of one type"
+	}
+	if strings.HasSuffix(w.field, "messageExpression") {
+		fix = "the messageExpression always fails, and the plain message is shown; " + fix
+	}
+	w.expect(at, a, fmt.Sprintf("it is added to %s; %s", b.category(), fix), alike(b.category())...)
 }
 
 func (w *walker) checkLoop(e ast.Expr, over value) {

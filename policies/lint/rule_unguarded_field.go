@@ -22,7 +22,7 @@ var (
 	presumedOfBuiltin = sets.New("command", "status.phase", "status.qosClass",
 		"spec.accessModes", "spec.priority", "spec.resources.requests", "spec.resources.requests.storage",
 		"spec.serviceAccountName", "spec.template", "spec.template.metadata.labels")
-	presumedEndings = []string{"ontainers[].image", "ontainers[].imagePullPolicy", ".imagePullSecrets[].name", "Ref.name", ".secret.secretName", ".configMap.name"}
+	presumedEndings = []string{"ontainers[].image", "ontainers[].imagePullPolicy", ".imagePullSecrets[].name", ".secrets[].name", "Ref.name", ".secret.secretName", ".configMap.name"}
 )
 
 func (w *walker) mayLack(path string, presence kinds.Presence) bool {
@@ -34,7 +34,7 @@ func (w *walker) mayLack(path string, presence kinds.Presence) bool {
 	case presence != kinds.Sometimes, presumedOfAll.Has(field), w.Subresource == "ephemeralcontainers" && path == "object.spec.ephemeralContainers":
 		return false
 	}
-	hasEnding := func(ending string) bool { return strings.HasSuffix(field, ending) }
+	hasEnding := func(ending string) bool { return strings.HasSuffix("."+field, ending) }
 	return !builtin || !presumedOfBuiltin.Has(field) && !slices.ContainsFunc(presumedEndings, hasEnding)
 }
 
@@ -45,8 +45,8 @@ func (w *walker) riskOf(parent, name string, presence kinds.Presence, at place) 
 	case presence == kinds.Never:
 		r.hazard = foreignField
 		r.advice = fmt.Sprintf("%s has no field %q, though other matched kinds do; test object.kind or has() first", w.describe(parent), name)
-	case within(parent, "params"): // Whoever writes the policy also writes its params.
-		return r, false
+	case within(parent, "params"): // Whoever writes the policy also writes its params, which are judged if they are there.
+		return w.paramRisk(parent, name, presence, r)
 	case presence == missing:
 		r.advice = fmt.Sprintf("%s is missing in a request for %s; test has() first, or use .?%s.orValue('')", r.path, w.resourceName(), name)
 	case w.mayLack(r.path, presence):

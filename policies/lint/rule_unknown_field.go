@@ -33,15 +33,35 @@ func (w *walker) describeUnknown(parent string, t kinds.Type, name string) strin
 		}
 		return fmt.Sprintf("%s has no field %q; %s", w.describe(parent), name, fix)
 	case kinds.List:
+		if isSize(name) {
+			return fmt.Sprintf("%s is a list, so it has no field %q; write .size()", w.describe(parent), name)
+		}
 		return fmt.Sprintf("%s is a list, so it has no field %q; use an index, all() or exists() to reach its items", w.describe(parent), name)
 	default:
-		return fmt.Sprintf("%s is %s, so it has no field %q; use the value itself", w.describe(parent), category, name)
+		fix := "use the value itself"
+		if isSize(name) {
+			fix = "write .size()"
+		} else if strings.Contains(w.source, "JSONPatch") && strings.Contains(w.source, "/"+name) {
+			fix = "write a / within a key as ~1, or use jsonpatch.escapeKey()"
+		}
+		return fmt.Sprintf("%s is %s, so it has no field %q; %s", w.describe(parent), category, name, fix)
+	}
+}
+
+func isSize(name string) bool {
+	return name == "length" || name == "size" || name == "len" || name == "count"
+}
+
+// checkStringData finds a read of a field that is in a Secret's schema, but that no policy ever sees.
+func (w *walker) checkStringData(parent, name string, at place) {
+	if name == "stringData" && w.isSecret(parent) {
+		w.unknownFields[at] = `kube-apiserver moves stringData into data, in base64, before any policy runs; did you mean "data"?`
 	}
 }
 
 // whereElse looks for the field a few levels down, as a Deployment has containers below template.spec.
 func whereElse(t kinds.Type, name string) string {
-	level := []destination{{"", t}}
+	level := []destination{{Type: t}}
 	for range 4 {
 		var next []destination
 		for _, parent := range level {
@@ -50,7 +70,7 @@ func whereElse(t kinds.Type, name string) string {
 					return fmt.Sprintf("did you mean %q?", parent.path+name)
 				}
 				if child, _ := parent.Field(field); child.Category() == kinds.Record && field != "status" {
-					next = append(next, destination{parent.path + field + ".", child})
+					next = append(next, destination{path: parent.path + field + ".", Type: child})
 				}
 			}
 		}

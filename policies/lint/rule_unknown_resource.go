@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 // matchField is the matchConstraints of a policy or the matchResources of a binding.
@@ -55,8 +57,13 @@ func (c *catalog) whyUnmatched(rule resourceRule, name string) string {
 	if len(c.matching(rule)) > 0 || strings.HasPrefix(name, "*") {
 		return ""
 	}
+	for _, kind := range kinds.Builtin().All() {
+		if kind.Resource == name && slices.Contains(rule.APIGroups, kind.Group) && slices.Contains(rule.APIVersions, kind.Version) && kind.Introduced() > c.version.Minor() {
+			return fmt.Sprintf("Kubernetes %s does not serve %s at %s; that came in 1.%d", c.version, name, kind.Version, kind.Introduced())
+		}
+	}
 	// A group with no built-in kinds may have more than the CRDs that were given.
-	closed := !slices.ContainsFunc(rule.APIGroups, func(group string) bool { return !c.isClosed(group) })
+	closed := !slices.ContainsFunc(rule.APIGroups, func(group string) bool { return !kinds.IsClosedGroup(group) })
 	rule.Scope = nil
 	if len(c.matching(rule)) > 0 {
 		return onlyIf(closed, fmt.Sprintf("the rule's scope leaves out %s; remove the scope", name))
@@ -89,6 +96,10 @@ func (c *catalog) whyUnknown(rule resourceRule, name string, closed bool) string
 	resource, _, isSubresource := strings.Cut(name, "/")
 	if meant == "" && (closed || rule.APIGroups[0] != "*" && (!isSubresource || !names.Has(resource))) {
 		meant = policies.Closest(name, sets.List(names))
+		// The resources of one project often have long names that differ in a few letters.
+		if !closed && levenshtein.ComputeDistance(strings.ToLower(name), meant) > 2 {
+			meant = ""
+		}
 	}
 	switch {
 	case meant != "":
@@ -106,12 +117,6 @@ func (c *catalog) matching(rule resourceRule) (found []request) {
 		}
 	}
 	return found
-}
-
-// isClosed is true for a group that no CRD can add to: a built-in one, or one that is not a domain name.
-func (c *catalog) isClosed(group string) bool {
-	return group != "*" && !strings.Contains(group, ".") ||
-		slices.ContainsFunc(c.requests, func(r request) bool { return r.Group == group && !r.body.Custom() })
 }
 
 func onlyIf(certain bool, message string) string {

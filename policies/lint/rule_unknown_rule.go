@@ -4,10 +4,7 @@ import "slices"
 
 // unknownRule finds a misspelt name among the rules that a policy switches off.
 func unknownRule(g *group) []advice {
-	var names []string
-	for _, r := range allRules() {
-		names = append(names, r.name)
-	}
+	names := Rules()
 	for _, name := range g.ignoredRules() {
 		if !slices.Contains(names, name) {
 			return []advice{adviceAt(wholeField("metadata.annotations["+IgnoreAnnotation+"]"),

@@ -20,7 +20,7 @@ func TestUnknownField(t *testing.T) {
 		"two loop variables": typo(validating(pods, "object.spec.?volumes.orValue([]).all(i, v, !has(v.hostpath))"), "hostpath", "hostPath"),
 		"optMap":             typo(validating(pods, "object.spec.?os.optMap(o, o.nme).orValue('') != 'windows'"), "nme", "name"),
 		"params": typo(
-			validating(pods, "has(params.dta)", "paramKind: {apiVersion: v1, kind: ConfigMap}"), "dta", "data"),
+			validating(pods, "has(params.dta)", configMaps), "dta", "data"),
 		"custom resource":   typo(validating(widgets, "has(object.spec.color)")+widgetCRD, "color", "colour"),
 		"unknown resource":  typo(validating(widgets, "has(object.metadata.lables)"), "lables", "labels"),
 		"beside an unknown": typo(validating(pods+", "+widgets, "object.kind != 'Pod' || !has(object.spec.hostPid)"), "hostPid", "hostPID"),
@@ -74,7 +74,7 @@ func TestTypeMismatch(t *testing.T) {
 	expectClean(t, map[string]string{
 		"int or string":           validating(deployments, "object.spec.strategy.?rollingUpdate.maxSurge.orValue(1) != '100%'"),
 		"default of another type": validating(pods, "object.spec.?activeDeadlineSeconds.orValue('') != ''"),
-		"quantity as a number":    mutating(pods, "[JSONPatch{op: 'add', path: '/spec/overhead/cpu', value: 1}]"),
+		"quantity as a number":    mutating(pods, "[JSONPatch{op: 'add', path: '/spec/overhead', value: {'cpu': 1}}]"),
 	})
 }
 
@@ -118,7 +118,7 @@ func TestUnguardedField(t *testing.T) {
 		"defaults": validating(deployments, "object.spec.replicas > 0 && object.spec.strategy.type != '' && "+
 			"object.spec.template.spec.containers[0].imagePullPolicy != '' && object.metadata.namespace != '' && "+
 			"namespaceObject.metadata.labels['kubernetes.io/metadata.name'] != ''"),
-		"params": validating(pods, "params.data.max != ''", "paramKind: {apiVersion: v1, kind: ConfigMap}"),
+		"params": withParams(validating(pods, "params.data.max != ''", configMaps), "elsewhere"),
 	})
 }
 

@@ -22,6 +22,10 @@ type value struct {
 	constant ref.Val
 	// unlike are strings that the value is certainly not.
 	unlike sets.Set[string]
+	// fallbacks are the constant strings that it may be beside its sources, as after orValue().
+	fallbacks sets.Set[string]
+	// typeName is that of an Object initializer.
+	typeName string
 	// template is a string that was joined from constants and gaps.
 	template string
 	// sources are the parts of the request that the value may be.
@@ -29,9 +33,9 @@ type value struct {
 	// nullInput is the name of the input that the value is, if this request lacks it.
 	nullInput string
 	optional  bool
-	// An optional may be known to be empty, or to hold a constant.
-	empty bool
-	holds ref.Val
+	// An optional may be known to be empty, to be full, or to hold a constant.
+	empty, full bool
+	holds       ref.Val
 	// mixed is set when it may also be a constant of another type than its sources, as after orValue('').
 	mixed bool
 
@@ -85,6 +89,8 @@ const (
 	optionalField hazard = iota
 	foreignField
 	nullInput
+	absentParent
+	absentParamKey
 )
 
 func (e effects) and(other effects) effects {
@@ -153,11 +159,19 @@ func either(a, b value) value {
 	maps.Copy(sources, b.sources)
 	items := slices.Concat(a.items, b.items)
 	return value{
-		sources: sources, optional: a.optional || b.optional,
+		sources: sources, optional: a.optional || b.optional, fallbacks: union(a.texts(), b.texts()),
 		mixed: a.mixed || b.mixed || a.category() != b.category() && (a.isConstant() || b.isConstant()),
 		items: items[:min(len(items), maxItems)], length: max(a.ordinaryLength(), b.ordinaryLength()),
 		probed: union(a.probed, b.probed), given: union(a.given, b.given), grownFrom: union(a.grownFrom, b.grownFrom),
 	}
+}
+
+// texts are the constant strings that v may be.
+func (v value) texts() sets.Set[string] {
+	if s, ok := v.text(); ok {
+		return sets.New(s)
+	}
+	return v.fallbacks
 }
 
 // category is Unknown unless all that v may be agrees.
@@ -172,6 +186,9 @@ func (v value) category() kinds.Category {
 	}
 	if v.literal {
 		return kinds.List
+	}
+	if v.template != "" && v.template != strings.Repeat(gap, len(v.template)) {
+		return kinds.String
 	}
 	found := sets.New[kinds.Category]()
 	for _, t := range v.sources {

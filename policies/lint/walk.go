@@ -20,6 +20,8 @@ type walker struct {
 	variables  map[int]value
 	// inCondition is set within a matchCondition, and enforcing within a validation.
 	inCondition, enforcing bool
+	// probed are the values whose probeField was read.
+	probed []value
 }
 
 // scope is where in an expression the walker is.

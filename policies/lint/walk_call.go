@@ -19,6 +19,7 @@ func (w *walker) call(e ast.Expr) value {
 	name, args := call.FunctionName(), call.Args()
 	switch name {
 	case operators.LogicalAnd, operators.LogicalOr:
+		w.checkConstantTest(e)
 		return w.logic(args[0], args[1], name == operators.LogicalOr)
 	case operators.LogicalNot:
 		return w.not(args[0])
@@ -44,8 +45,13 @@ func (w *walker) call(e ast.Expr) value {
 		values[i] = w.eval(arg)
 	}
 	w.checkArguments(e, values)
+	w.checkValues(name, args, values)
+	w.checkLiteral(name, args, values)
 	result := w.apply(e, values)
 	result.effects = computedFrom(values...).and(effects{cost: callCost(name, values)})
+	if name == "size" {
+		result = result.withoutSecret()
+	}
 	return result
 }
 
@@ -91,8 +97,8 @@ func (w *walker) apply(e ast.Expr, args []value) value {
 		result.optional, result.constant = true, nil
 	case "hasValue":
 		w.noteReceiver(e, first)
-		if first.empty {
-			return boolean(false)
+		if first.empty || first.full {
+			return boolean(first.full)
 		}
 		return value{ifTrue: first.probed}
 	case "value":

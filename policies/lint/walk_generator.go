@@ -1,5 +1,7 @@
 package lint
 
+import "fmt"
+
 // walkTemplates follows the entries of a generator. An object whose kind is constant is checked against that kind's schema.
 func (w *walker) walkTemplates(present paths) {
 	for i, t := range w.policy.Generate {
@@ -20,7 +22,8 @@ func (w *walker) walkTemplates(present paths) {
 		w.keepRisks(object.guardedBy(present))
 		apiVersion, _ := object.entries["apiVersion"].text()
 		if kind, known := object.entries["kind"].text(); known {
-			w.write(destination{kind, w.catalog.typeOf(apiVersion, kind)}, entry{object.pure(), object.entries["kind"].at})
+			w.scope = scope{expression: w.parsed[fmt.Sprintf("spec.generate[%d].object.expression", i)]}
+			w.write(destination{path: kind, Type: w.catalog.typeOf(apiVersion, kind)}, entry{object.pure(), object.entries["kind"].at})
 		}
 	}
 }

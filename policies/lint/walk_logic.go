@@ -4,6 +4,8 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 // both is a && b. Either side guards the other, because in CEL false wins over an error.
@@ -14,9 +16,9 @@ func both(a, b value) value {
 	case b.is(false):
 		return b.after(effects{reads: a.reads, cost: a.cost})
 	case a.is(true):
-		return b.after(a.effects)
+		return b.after(a.guardedBy(b.ifTrue))
 	case b.is(true):
-		return a.after(b.effects)
+		return a.after(b.guardedBy(a.ifTrue))
 	}
 	return value{
 		ifTrue: union(a.ifTrue, b.ifTrue), ifFalse: a.ifFalse.Intersection(union(a.ifTrue, b.ifFalse)),
@@ -77,7 +79,7 @@ func (w *walker) conditional(condition, then, otherwise ast.Expr) value {
 
 // test evaluates a condition that chooses between results.
 func (w *walker) test(condition ast.Expr) value {
-	result := w.eval(condition)
+	result := w.eval(condition).withoutSecret()
 	if len(w.policy.Mutations) > 0 {
 		w.tested = union(w.tested, result.reads)
 	}
@@ -135,6 +137,13 @@ func (w *walker) contains(collection, item value) value {
 		return result
 	}
 	result := computedFrom(collection, item).pure()
+	if name, ok := item.text(); ok && collection.category() == kinds.Record && len(collection.sources) == 1 && len(collection.probed) == 0 {
+		for _, t := range collection.sources {
+			if _, presence := t.Field(name); presence == kinds.Always || presence == kinds.Never {
+				return boolean(presence == kinds.Always)
+			}
+		}
+	}
 	if name, ok := item.text(); ok {
 		result.ifTrue = union(result.ifTrue, impliedByName(value{keyOf: collection.sourcePaths()}, name))
 	}

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/celgate/celgate/policies/kinds"
@@ -36,15 +37,20 @@ func (w *walker) index(operand, key ast.Expr, how access) value {
 	}
 	result.optional = result.optional || of.optional || how == optionalRead
 	result.probed = of.probed
-	result.effects = of.and(k.effects).and(effects{reads: result.sourcePaths(), cost: 1})
+	result.effects = of.and(k.effects).and(effects{reads: union(result.sourcePaths(), w.secretIn(of)), cost: 1})
 	return result
 }
 
 // member follows a field or key whose name is known.
 func (w *walker) member(of value, name string, at place, how access) value {
+	if name == probeField {
+		w.probed = append(w.probed, of)
+		return value{}
+	}
 	if known, ok := of.entries[name]; ok && how == plainRead {
 		return known.after(of.effects)
 	}
+	always := len(of.sources) > 0 && len(of.items) == 0 && (of.full || len(of.probed) == 0)
 	if of.optional && how == plainRead {
 		how = optionalRead // All that follows a ?. is optional too.
 	}
@@ -58,7 +64,9 @@ func (w *walker) member(of value, name string, at place, how access) value {
 		path := fieldPath(parent, name)
 		t, declared := w.lookUp(parent, of.sources[parent], name, at)
 		presence := w.fixedPresence(path, declared)
+		w.checkStringData(parent, name, at)
 		reached.Insert(path)
+		always = always && presence == kinds.Always && !w.mayLack(path, presence)
 		if r, risky := w.riskOf(parent, name, presence, at); risky && how == plainRead {
 			own.risks.Insert(r)
 		}
@@ -77,16 +85,19 @@ func (w *walker) member(of value, name string, at place, how access) value {
 		}
 		w.noteContainerRead(parent, of.sources[parent], name, at)
 	}
+	if how != presenceTest {
+		own.reads = union(own.reads, w.secretIn(of))
+	}
 	result.effects = of.and(own.guardedBy(of.given))
 	switch {
 	case how == presenceTest && !possible:
 		return boolean(false).after(result.effects)
-	case how == presenceTest && len(reached) == 1 && w.fixedPresence(sets.List(reached)[0], kinds.Undeclared) == kinds.Always:
-		return boolean(true).after(result.effects)
+	case how == presenceTest && always:
+		return value{constant: types.True, ifTrue: reached, effects: result.effects}
 	case how == presenceTest:
 		return value{ifTrue: union(reached, of.probed), effects: result.effects}
 	case how == optionalRead:
-		result.probed, result.empty = union(of.probed, reached), !possible
+		result.probed, result.empty, result.full = union(of.probed, reached), !possible, always
 	}
 	return result
 }

@@ -32,29 +32,33 @@ func (m Manifest) Content() map[string]any {
 type Document struct {
 	Manifests []Manifest
 	Faults    []Fault
-	// Ambiguous is set when a key occurs twice. No manifest of the document may then take effect.
-	Ambiguous bool
+	// Duplicates are warnings of the keys that occur twice. As with kubectl, the last one counts.
+	Duplicates []Fault
 }
 
 // Parse reads one of the documents that yamldoc.Split gives.
 func Parse(text string) (d Document) {
 	root, duplicates, err := yamldoc.Parse(text)
-	if err != nil {
-		d.Faults = append(d.Faults, *unreadable(err.Offset, err.Message))
+	switch {
+	case err != nil && parsesOnlyWhenRendered(text):
+		d.Faults = append(d.Faults, *unrendered(text))
+	case err != nil:
+		d.addStray(*unreadable(err.Offset, err.Message), &Stray{Broken: true, Text: text})
 	}
 	if root != nil {
 		d.add(root, Type{})
 	}
 	for _, key := range duplicates {
-		d.Faults = append(d.Faults, Fault{key.Offset, Error, key.Path.String(), field.ErrorTypeDuplicate, fmt.Sprintf("duplicate key %q", key.Key)})
+		d.Duplicates = append(d.Duplicates, Fault{
+			Offset: key.Offset, Severity: Warning, Field: key.Path.String(), Type: field.ErrorTypeDuplicate, Message: fmt.Sprintf("duplicate key %q", key.Key),
+		})
 	}
-	d.Ambiguous = len(duplicates) > 0
 	return d
 }
 
 func (d *Document) add(node *yamldoc.Node, implied Type) {
 	if node.Kind != yamldoc.Mapping {
-		d.Faults = append(d.Faults, *unreadable(node.Offset, "expected an object with apiVersion and kind, but found "+node.Describe()))
+		d.addStray(*unreadable(node.Offset, "expected an object with apiVersion and kind, but found "+node.Describe()), outline(node))
 		return
 	}
 	written := cmp.Or(Type{node.GetString("apiVersion"), node.GetString("kind")}, implied)
@@ -87,5 +91,10 @@ func (d *Document) require(node *yamldoc.Node, key, detail string) {
 	if whole && found.Value.Scalar != nil {
 		found.Offset = found.Value.Offset
 	}
-	d.Faults = append(d.Faults, Fault{found.Offset, Error, key, field.ErrorTypeRequired, field.Required(nil, detail).ErrorBody()})
+	d.addStray(Fault{Offset: found.Offset, Severity: Error, Field: key, Type: field.ErrorTypeRequired, Message: field.Required(nil, detail).ErrorBody()}, outline(node))
+}
+
+func (d *Document) addStray(fault Fault, stray *Stray) {
+	fault.Stray = stray
+	d.Faults = append(d.Faults, fault)
 }

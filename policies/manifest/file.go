@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -14,37 +15,63 @@ import (
 type File struct {
 	Name, Text string
 
-	// These describe the place last asked for. Most questions move forward, so the text is scanned about once.
-	offset, linesBefore, columnsBefore, lineStart int
+	// marks has the place of every markDistance-th byte that has been passed, so that no question scans far.
+	marks []mark
+}
+
+// mark counts the lines before an offset, and the characters before it in its line.
+type mark struct{ lines, columns int }
+
+const markDistance = 1024
+
+func (m mark) after(text string) mark {
+	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
+		m, text = mark{lines: m.lines + strings.Count(text, "\n")}, text[last+1:]
+	}
+	for i := range len(text) {
+		if utf8.RuneStart(text[i]) {
+			m.columns++
+		}
+	}
+	return m
 }
 
 // Open decodes a source. With a fault, the file holds only enough text to give that fault a line.
 func Open(source Source) (*File, *Fault) {
 	text, fault := decodeText(source.Data)
+	if fault != nil {
+		fault.Stray = &Stray{Broken: true, Text: string(source.Data)}
+	} else if source.ChartTemplate && IsTemplate(text) {
+		fault = unrendered(text)
+	}
 	return &File{Name: source.Name, Text: text}, fault
 }
 
 // Position gives the line and column of a byte offset.
 func (f *File) Position(offset int) Position {
-	if offset < f.offset {
-		f.offset, f.linesBefore, f.columnsBefore, f.lineStart = 0, 0, 0, 0
+	if f.marks == nil {
+		f.marks = []mark{{}}
 	}
-	passed := f.Text[f.offset:offset]
-	if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
-		f.linesBefore += strings.Count(passed, "\n")
-		f.lineStart, f.columnsBefore, passed = f.offset+last+1, 0, passed[last+1:]
+	nearest := offset / markDistance
+	for i := len(f.marks); i <= nearest; i++ {
+		f.marks = append(f.marks, f.marks[i-1].after(f.Text[(i-1)*markDistance:i*markDistance]))
 	}
-	f.offset = offset
-	f.columnsBefore += utf8.RuneCountInString(passed)
-	return Position{File: f.Name, Line: f.linesBefore + 1, Column: f.columnsBefore + 1}
+	at := f.marks[nearest].after(f.Text[nearest*markDistance : offset])
+	return Position{File: f.Name, Line: at.lines + 1, Column: at.columns + 1}
 }
 
 // Findings places faults, in the order of the text.
 func (f *File) Findings(faults ...Fault) (findings []Finding) {
+	start, end := 0, -1 // These bound the line of the last fault, which may be the whole file.
 	for _, fault := range slices.SortedStableFunc(slices.Values(faults), func(a, b Fault) int { return cmp.Compare(a.Offset, b.Offset) }) {
-		position := f.Position(fault.Offset)
-		line, _, _ := strings.Cut(f.Text[f.lineStart:], "\n")
-		findings = append(findings, fault.At(position, strings.TrimSuffix(line, "\r")))
+		if fault.Offset > end {
+			rest, _, _ := strings.Cut(f.Text[fault.Offset:], "\n")
+			start, end = strings.LastIndexByte(f.Text[:fault.Offset], '\n')+1, fault.Offset+len(rest)
+		}
+		finding := fault.At(f.Position(fault.Offset))
+		finding.SourceLine = strings.TrimSuffix(f.Text[start:end], "\r")
+		finding.SourceOffset = min(fault.Offset-start, len(finding.SourceLine))
+		findings = append(findings, finding)
 	}
 	return findings
 }
@@ -58,6 +85,10 @@ type Source struct {
 	Data []byte
 	// InConfigMap makes an error of each document that is not a policy or a binding.
 	InConfigMap bool
+	// Found is set for a file that was found in a folder, and that nobody named. What is not ours in it is passed over.
+	Found bool
+	// ChartTemplate is set for a file among the templates of a Helm chart.
+	ChartTemplate bool
 }
 
 // decodeText also returns the text with a fault, so that the fault can be given a line.
@@ -77,4 +108,10 @@ func decodeText(data []byte) (string, *Fault) {
 		return text, unreadable(strings.IndexRune(text, utf8.RuneError), "invalid UTF-8: save the file as UTF-8")
 	}
 	return text, nil
+}
+
+// MayContain reports whether the source has one of some words, without decoding it. It cannot tell for UTF-16, and says yes.
+func (s Source) MayContain(words ...string) bool {
+	isUTF16 := bytes.HasPrefix(s.Data, []byte{0xff, 0xfe}) || bytes.HasPrefix(s.Data, []byte{0xfe, 0xff})
+	return isUTF16 || slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(s.Data, []byte(word)) })
 }

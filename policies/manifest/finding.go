@@ -7,12 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Severity is Error for what would be refused, and Warning for advice.
+// Severity is Error for what would be refused, Warning for what is probably a mistake, and Info for what may be meant.
 type Severity string
 
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
+	Info    Severity = "info"
 )
 
 // Position is a place in a Source. Lines and columns count from 1, and columns count characters.
@@ -29,10 +30,12 @@ type Finding struct {
 	Position
 	Severity Severity `json:"severity"`
 	// Field is a path within the object, and empty when the text could not be read as an object.
-	Field      string          `json:"field"`
-	Type       field.ErrorType `json:"type"`
-	Message    string          `json:"message"`
-	SourceLine string          `json:"-"`
+	Field   string          `json:"field"`
+	Type    field.ErrorType `json:"type"`
+	Message string          `json:"message"`
+	// SourceLine is the line of the text, and SourceOffset the finding's place in it, in bytes.
+	SourceLine   string `json:"-"`
+	SourceOffset int    `json:"-"`
 	// Rule names the lint rule that gave the advice, if one did.
 	Rule string `json:"rule,omitempty"`
 }
@@ -65,11 +68,13 @@ type Fault struct {
 	Field    string
 	Type     field.ErrorType
 	Message  string
+	// Stray is set when the fault is that a document is no Kubernetes object.
+	Stray *Stray
 }
 
 // At turns the fault into a Finding.
-func (f Fault) At(position Position, sourceLine string) Finding {
-	return Finding{Position: position, SourceLine: sourceLine, Severity: f.Severity, Field: f.Field, Type: f.Type, Message: f.Message}
+func (f Fault) At(position Position) Finding {
+	return Finding{Position: position, Severity: f.Severity, Field: f.Field, Type: f.Type, Message: f.Message}
 }
 
 func unreadable(offset int, message string) *Fault {

@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"regexp"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,11 +17,14 @@ type Object struct {
 	// Content is unstructured JSON, with int64 and float64 numbers. It may be shared, so copy it before changing it.
 	Content  map[string]any
 	Position Position
+	// Found is that of the object's Source.
+	Found bool
 }
 
 // ReadObjects reads manifests of any kind, and the items of Lists, without judging them as policies.
 // It uses all cores, since parsing is most of the work of evaluating a manifest.
-func ReadObjects(sources []Source) (objects []Object, findings []Finding) {
+// In a Found source it passes over the stray documents, unless one has the pattern wanted, which may be nil.
+func ReadObjects(sources []Source, wanted *regexp.Regexp) (objects []Object, findings []Finding) {
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	files, documents := make([]*File, len(sources)), make([][]readDocument, len(sources))
@@ -44,13 +49,26 @@ func ReadObjects(sources []Source) (objects []Object, findings []Finding) {
 		var faults []Fault
 		for _, d := range documents[i] {
 			for j, content := range d.contents {
-				objects = append(objects, Object{content, file.Position(d.offsets[j])})
+				if !sources[i].Found || isForACluster(content) {
+					objects = append(objects, Object{content, file.Position(d.offsets[j]), sources[i].Found})
+				}
 			}
 			faults = append(faults, d.faults...)
+		}
+		if sources[i].Found && !Meant(faults, wanted) {
+			faults = WithoutStrays(faults)
 		}
 		findings = append(findings, file.Findings(faults...)...)
 	}
 	return objects, findings
+}
+
+// isForACluster tells an object from the configuration of a tool, such as a kustomization, which also has an apiVersion and a kind.
+func isForACluster(content map[string]any) bool {
+	kind := object.Kind(content)
+	named := object.Name(content) != "" || object.Has(content, "metadata.generateName")
+	isLocal := kind.Group == "kustomize.config.k8s.io" || object.Child(content, "metadata.annotations")["config.kubernetes.io/local-config"] == "true"
+	return !isLocal && (named || kind.Kind == "AdmissionReview" || kinds.Builtin().Find(kind) != nil)
 }
 
 // readDocument is what ReadObjects keeps of a document. Its offsets count from the start of the file.
@@ -63,13 +81,14 @@ type readDocument struct {
 func read(part yamldoc.Document) readDocument {
 	parsed := Parse(part.Text)
 	d := readDocument{faults: parsed.Faults}
+	if parsed.Manifests != nil {
+		d.faults = append(d.faults, parsed.Duplicates...)
+	}
 	for i := range d.faults {
 		d.faults[i].Offset += part.Offset
 	}
 	for _, m := range parsed.Manifests {
-		if !parsed.Ambiguous {
-			d.contents, d.offsets = append(d.contents, m.Content()), append(d.offsets, part.Offset+m.Offset)
-		}
+		d.contents, d.offsets = append(d.contents, m.Content()), append(d.offsets, part.Offset+m.Offset)
 	}
 	return d
 }
@@ -85,8 +104,9 @@ func Kinds(objects []Object) (*kinds.Registry, []Finding) {
 		if defined, err := kinds.Define(o.Content); err == nil {
 			definitions = append(definitions, defined)
 		} else {
-			findings = append(findings, unreadable(0, err.Error()).At(o.Position, ""))
+			findings = append(findings, unreadable(0, err.Error()).At(o.Position))
 		}
 	}
+	slices.Reverse(definitions) // The first of two definitions of one kind counts.
 	return kinds.Builtin().With(definitions...), findings
 }

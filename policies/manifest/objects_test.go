@@ -23,7 +23,7 @@ func TestManyDocumentsKeepTheirOrderAndPositions(t *testing.T) {
 		at := func(i int) manifest.Position {
 			return manifest.Position{File: "f", Line: 1 + i*step.Line, Column: 1 + i*step.Column}
 		}
-		objects, findings := manifest.ReadObjects([]manifest.Source{{Name: "f", Data: []byte(text.String() + `{"kind": "Pod"}`)}})
+		objects, findings := manifest.ReadObjects([]manifest.Source{{Name: "f", Data: []byte(text.String() + `{"kind": "Pod"}`)}}, nil)
 		if len(objects) != count || len(findings) != 1 || findings[0].Position != at(count) {
 			t.Fatalf("%q: got %d objects and %v", form, len(objects), findings)
 		}

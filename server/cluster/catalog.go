@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 )
 
@@ -16,6 +17,7 @@ type catalog struct {
 	resources map[schema.GroupVersionKind]resource
 	// families holds the served names of each stored resource, the preferred one first.
 	families map[schema.GroupResource][]schema.GroupVersionResource
+	version  policies.Version
 }
 
 type resource struct {
@@ -26,7 +28,7 @@ type resource struct {
 // newCatalog reads discovery. A version that did not answer keeps what the previous catalog had,
 // so that an unhealthy aggregated API does not look like a deleted one.
 func newCatalog(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, failed map[schema.GroupVersion]error, previous *catalog) *catalog {
-	c := &catalog{map[schema.GroupVersionKind]resource{}, map[schema.GroupResource][]schema.GroupVersionResource{}}
+	c := &catalog{resources: map[schema.GroupVersionKind]resource{}, families: map[schema.GroupResource][]schema.GroupVersionResource{}}
 	served := map[string][]metav1.APIResource{}
 	for _, list := range lists {
 		served[list.GroupVersion] = list.APIResources

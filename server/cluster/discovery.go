@@ -12,6 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/policies"
 )
 
 const (
@@ -79,12 +82,25 @@ func (d *discoverer) read(ctx context.Context) error {
 		return err
 	}
 	previous := d.current.Load()
-	if next := newCatalog(groups, lists, failed, previous); !reflect.DeepEqual(next, previous) {
+	next := newCatalog(groups, lists, failed, previous)
+	if next.version, err = readVersion(ctx, d.client); err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(next, previous) {
 		d.current.Store(next)
 		d.changed()
 		d.expectChange() // A server that has just started may have listed only part of what it serves.
 	}
 	return nil
+}
+
+// readVersion needs no right of ours, since every user may read /version.
+func readVersion(ctx context.Context, client *discovery.DiscoveryClient) (policies.Version, error) {
+	info, err := client.ServerVersionWithContext(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("reading the cluster's version: %w", err)
+	}
+	return cel.NearestVersion(info.GitVersion), nil
 }
 
 // readDiscovery does not fail for the group versions that did not answer, but names them.

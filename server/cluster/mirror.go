@@ -148,3 +148,6 @@ func (m *Mirror) Advise(ctx context.Context, all []*policies.Joined) (warnings [
 	}
 	return warnings
 }
+
+// Version is the cluster's, or the newest until it has been read. Any goroutine may call it.
+func (m *Mirror) Version() policies.Version { return m.discovery.current.Load().version }

@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/policies"
 )
 
 // Reader reads a cluster for one run of a command. Unlike a Mirror it watches nothing, and fails where that would wait.
@@ -23,6 +25,11 @@ type Reader struct {
 func (r *Reader) Resources(ctx context.Context) ([]*metav1.APIResourceList, map[schema.GroupVersion]error, error) {
 	_, lists, failed, err := readDiscovery(ctx, r.Discovery)
 	return lists, failed, err
+}
+
+// Version is the cluster's.
+func (r *Reader) Version(ctx context.Context) (policies.Version, error) {
+	return readVersion(ctx, r.Discovery)
 }
 
 // Each holds only one page of the objects at a time.

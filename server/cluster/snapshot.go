@@ -58,7 +58,7 @@ func (r *Reader) World(ctx context.Context, set policies.Set, local []policies.O
 		r.noteLookup("asking the authorizer", err)
 		return decision, reason, err
 	})
-	return engine.World{Objects: s, Namespaces: s, Params: s, Kinds: definitions, Versions: served, Authorizer: noted}, nil
+	return engine.World{Objects: s, Namespaces: s, Params: s, Kinds: definitions, Versions: served, Version: served.version, Authorizer: noted}, nil
 }
 
 func (r *snapshot) readParams(ctx context.Context, s source, kind v1.ParamKind, local []policies.Object, definitions engine.Kinds) error {

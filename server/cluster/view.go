@@ -126,7 +126,7 @@ func (v *View) Same(other *View) bool {
 // World is for engine.New.
 func (v *View) World() engine.World {
 	m := v.mirror
-	return engine.World{Namespaces: m.namespaces, Params: v, Kinds: m.schemas, Versions: v.served, Objects: v, Authorizer: m.authorizer}
+	return engine.World{Namespaces: m.namespaces, Params: v, Kinds: m.schemas, Versions: v.served, Version: v.served.version, Objects: v, Authorizer: m.authorizer}
 }
 
 // Params gives errors in kube-apiserver's words.

@@ -44,7 +44,7 @@ func mainLibrary() string {
 }
 
 func parse(text []byte) (objects []object) {
-	read, findings := manifest.ReadObjects([]policies.Source{{Data: text}})
+	read, findings := manifest.ReadObjects([]policies.Source{{Data: text}}, nil)
 	check(manifest.Errors(findings))
 	for _, o := range read {
 		objects = append(objects, o.Content)

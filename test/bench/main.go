@@ -53,7 +53,7 @@ func main() {
 		{"Loading", "v0.37", "celgate", loadRows()},
 		{"Over HTTPS, " + mainLibrary() + " policies and the Pod", "first", "second", serverRows()},
 		{"celgate against itself", "first", "second", scalingRows()},
-		{"celcheck, as a whole process", "first", "celcheck", celcheckRows()},
+		{"celcheck, as a whole process", "first", "celcheck", append(celcheckRows(), authoringRows()...)},
 		{"Audit", "first", "second", auditRows()},
 		{"Generators", "first", "second", generatorRows()},
 	} {

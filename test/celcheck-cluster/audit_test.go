@@ -173,3 +173,20 @@ func TestEvalKnowsThatCelgatesOwnNamespaceIsExempt(t *testing.T) {
 		celcheck(t, code, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", "eval", "--cluster", "-p", policies, "-n", namespace, "-")
 	}
 }
+
+func TestTheClustersOwnPoliciesAndVersion(t *testing.T) {
+	const account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: bad, namespace: celgate-system}}"
+	native := policy("native", "", "v1", "serviceaccounts", "object.metadata.name.orValue('') != 'bad'")
+	admin(native, "apply", "-f", "-")
+	defer admin(native, "delete", "-f", "-")
+	asAdmin := []string{"--cluster", "--kubeconfig", controlPlane.Kubeconfig}
+
+	contains(t, celcheck(t, 1, account, append([]string{"eval", "-"}, asAdmin...)...).stdout, "denied by native: refused")
+	celcheck(t, 0, strings.Replace(account, "bad", "good", 1), append([]string{"eval", "-"}, asAdmin...)...)
+
+	// The files take the place of celgate's policies, and of only that one of kube-apiserver's which they name.
+	stricter := policy("native", "", "v1", "serviceaccounts", "object.metadata.name != 'a001'")
+	contains(t, celcheck(t, 1, stricter, append([]string{"diff", "--target=apiserver", "-n", "bulk", "-"}, asAdmin...)...).stdout, "bulk/a001: newly denied: native")
+	sorting := policy("sorting", "", "v1", "serviceaccounts", "[2, 1].sort() == [1, 2]")
+	contains(t, celcheck(t, 2, sorting, append([]string{"diff", "--target=apiserver", "-"}, asAdmin...)...).stderr, "Kubernetes 1.34 does not accept it")
+}

@@ -81,7 +81,7 @@ func TestChartSurvivesACheckoutWithCRLF(t *testing.T) {
 	objects := func(from string) (all []map[string]any) {
 		text := expect.Must(chart.Helm(t.Context(), "template", chart.Name, from, "--kube-version=1.34.0", everyOption, "--set=monitoring.operator=true",
 			"--set=library.policies={restricted,require-labels,secure-defaults}", "--set=library.actions.mutations=Warn"))
-		read, findings := manifest.ReadObjects([]policies.Source{{Data: []byte(text)}})
+		read, findings := manifest.ReadObjects([]policies.Source{{Data: []byte(text)}}, nil)
 		if len(findings) > 0 {
 			t.Fatal(findings)
 		}

@@ -54,9 +54,9 @@ func TestProvenance(t *testing.T) {
 	f := newFixture(t)
 	f.apply(namespace("audited", ""))
 	unseen := validating("unseen", rule("", "v1", "serviceaccounts"), `validations: [{expression: "!has(object.metadata.annotations)"}]`)
-	f.setPolicies("provenance", f.example("provenance.md", "yaml"), unseen)
+	f.setPolicies("provenance", f.example("reference/provenance.md", "yaml"), unseen)
 	f.start()
-	robot, record := account("audited", "robot", "beep"), f.example("provenance.md", "text")
+	robot, record := account("audited", "robot", "beep"), f.example("reference/provenance.md", "text")
 	f.becomesPatched(robot, record, "metadata", "annotations", "celgate.dev/patches")
 	f.becomesAudited(`celgate.dev/patches":"` + record)
 
@@ -78,7 +78,7 @@ func TestExceptions(t *testing.T) {
 	f := newFixture(t)
 	f.apply(namespace("monitoring", ""))
 	running := func(namespace, image string) string { return strings.Replace(pod(namespace), "web:1", image, 1) }
-	agent, excused, exception := running("monitoring", "example.com/agent:1"), refusing("no-host-namespaces", onPods, "refused"), f.example("exceptions.md", "yaml")
+	agent, excused, exception := running("monitoring", "example.com/agent:1"), refusing("no-host-namespaces", onPods, "refused"), f.example("guides/exceptions.md", "yaml")
 	f.setPolicies("rules", excused)
 	f.start()
 	f.becomesDenied(agent, "refused")
@@ -114,7 +114,7 @@ func TestPodTemplates(t *testing.T) {
 	const selecting = "selector: {matchLabels: {app: web}}, %s"
 	deployment := workload("apps/v1", "Deployment", selecting)
 	f.apply(deployment("old", true))
-	policy, denial := f.example("pod-templates.md", "yaml"), f.example("pod-templates.md", "text")
+	policy, denial := f.example("guides/pod-templates.md", "yaml"), f.example("guides/pod-templates.md", "text")
 	f.setPolicies("templates", policy)
 	f.start()
 	for _, of := range []func(string, bool) string{

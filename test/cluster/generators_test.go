@@ -70,7 +70,7 @@ func TestGenerators(t *testing.T) {
 		f.becomesStored(isolation(namespace), "true", "metadata", "labels", "celgate.dev/generated")
 	}
 	f.apply(namespace("early", "team: red") + "\n---\n" + namespace("taken", "team: red") + "\n---\n" + team("taken") + "\n---\n" + registry(home, "b25l"))
-	f.setPolicies("generators", f.example("generators.md", "yaml"))
+	f.setPolicies("generators", f.example("guides/generators.md", "yaml"))
 	f.start()
 
 	f.Log("triggers that exist and that arrive")

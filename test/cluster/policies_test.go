@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/celgate/celgate/test/internal/expect"
@@ -110,4 +111,13 @@ func TestAuthorizerAsksTheCluster(t *testing.T) {
 	f.grant("ada", "", "secrets", "watch")
 	_, err = f.createAs("ada", pod("default"))
 	f.must(expect.Text(err, "may not read secrets"))
+}
+
+// The lab's kube-apiserver is older than 1.37.
+func TestTheClustersVersionIsFollowed(t *testing.T) {
+	f := newFixture(t)
+	f.start()
+	f.setPolicies("version", strings.Replace(refusing("old-or", onPods, "refused"), "false", `object.metadata.name.orValue('') != 'bad'`, 1))
+	f.becomesDenied(`{apiVersion: v1, kind: Pod, metadata: {name: bad, namespace: default}, spec: {containers: [{name: a, image: a}]}}`, "refused")
+	f.becomesAllowed(`{apiVersion: v1, kind: Pod, metadata: {name: good, namespace: default}, spec: {containers: [{name: a, image: a}]}}`)
 }

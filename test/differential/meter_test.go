@@ -57,7 +57,7 @@ func checkMeter(t *testing.T, seed uint64) (counts meterCounts) {
 		v := cel.Variable{Name: fmt.Sprint("v", i), Expression: next(2)}
 		scope.Variables, g.variables = append(scope.Variables, v), append(g.variables, v.Name)
 	}
-	planner, expressions := cel.NewPlanner(), []*cel.Expression{next(2), next(3), next(4)}
+	planner, expressions := cel.NewPlanner(0), []*cel.Expression{next(2), next(3), next(4)}
 	var programs []*cel.Program
 	for _, e := range expressions {
 		programs = append(programs, planner.Program(scope, e))

@@ -37,7 +37,7 @@ func valuesFlag(t *testing.T, values string) string {
 
 // documents gives objects by kind and name, with those within policy ConfigMaps in place of the ConfigMaps.
 func documents(t *testing.T, sources ...policies.Source) map[string]map[string]any {
-	read, findings := manifest.ReadObjects(sources)
+	read, findings := manifest.ReadObjects(sources, nil)
 	if len(findings) > 0 {
 		t.Fatal(findings)
 	}

@@ -1,3 +1,7 @@
+// Package patch applies the two kinds of mutation to an object.
+//
+// Objects are unstructured and immutable. A result shares every untouched map and list with its input,
+// so the work follows the size of a change and not that of the object.
 package patch
 
 import (

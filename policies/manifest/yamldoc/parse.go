@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -25,6 +26,9 @@ type Duplicate struct {
 
 // Parse reads one document. An empty one gives a nil root.
 func Parse(text string) (root *Node, duplicates []Duplicate, err *Error) {
+	if countValues(text) > maxValues {
+		return nil, nil, errorAt(0, "the document has more than the limit of %d values; split it into several", maxValues)
+	}
 	t := tree{text: text}
 	// YAML parsers refuse some JSON, such as an escaped surrogate pair.
 	if opensWithBrace(text) && json.Valid([]byte(text)) {
@@ -36,6 +40,21 @@ func Parse(text string) (root *Node, duplicates []Duplicate, err *Error) {
 		return nil, nil, err
 	}
 	return root, t.duplicates, nil
+}
+
+// maxValues bounds the memory of parsing, which is some hundred bytes for a value however short it is.
+// It is more than the largest object that kube-apiserver accepts can hold.
+const maxValues = 2_000_000
+
+// countValues counts the signs that start a field or an item. Those within strings count too.
+func countValues(text string) (count int) {
+	if len(text) <= maxValues {
+		return 0
+	}
+	for _, sign := range []string{"- ", "-\n", "-\r", "-\t", "? ", "?\n", "[", "{"} {
+		count += strings.Count(text, sign)
+	}
+	return count + max(strings.Count(text, ","), strings.Count(text, ":"))
 }
 
 // tree is what the YAML and JSON parsers share while they build a document's nodes.

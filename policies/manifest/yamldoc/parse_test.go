@@ -64,7 +64,7 @@ func TestErrors(t *testing.T) {
 		{"a: 1\nb: x\x1b\n", "\x1b", "invalid YAML: control characters are not allowed"},
 		{"a: &a [*a]", "*a", "invalid YAML: anchor 'a' contains itself"},
 		{"a: {<<: 1}", "<<", "invalid YAML: << needs a mapping or a list of mappings"},
-		{"a: {{ .Values.a }}", "{ .Values", "invalid YAML: a key cannot be a mapping; is this a template that was not rendered?"},
+		{"a: {{ .Values.a }}", "{ .Values", "invalid YAML: a key cannot be a mapping"},
 		{"a: .inf", ".inf", ".inf is not a number that JSON can hold; put it in quotes"},
 		{"a: 1\n--- {b: 2}", "--- {b", `invalid YAML: documents are separated by a line that holds only "---"`},
 		{`{"a": 1e999}`, "1e999", "the number is out of range"},

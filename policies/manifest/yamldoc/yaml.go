@@ -171,7 +171,7 @@ func (p *yamlParser) key(y *yaml.Node, path *field.Path) (key string, offset int
 		return strconv.FormatFloat(value, 'g', -1, 32), offset, nil
 	}
 	if n.Kind == Mapping {
-		return "", 0, errorAt(offset, "invalid YAML: a key cannot be a mapping; is this a template that was not rendered?")
+		return "", 0, errorAt(offset, "invalid YAML: a key cannot be a mapping")
 	}
 	return "", 0, errorAt(offset, "invalid YAML: a key must be a string, a number or a boolean")
 }

@@ -121,3 +121,6 @@ func (r *Replica) Preview(ctx context.Context, cm *corev1.ConfigMap, own policie
 	}
 	return warnings, refusal
 }
+
+// Version is that of the cluster.
+func (r *Replica) Version() policies.Version { return r.mirror.Version() }

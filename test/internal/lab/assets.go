@@ -62,3 +62,15 @@ func fromCondaForge(ctx context.Context, folder, program string, packages ...str
 	}
 	return bin, err
 }
+
+// Neovim returns the path of nvim: $NVIM_PROGRAM, else conda-forge's build.
+func Neovim(ctx context.Context) (string, error) {
+	if path := os.Getenv("NVIM_PROGRAM"); path != "" {
+		return path, nil
+	}
+	bin, err := fromCondaForge(ctx, "celgate-nvim", "nvim", "nvim>=0.11")
+	if err != nil {
+		return "", fmt.Errorf("could not get Neovim; set NVIM_PROGRAM to its path: %w", err)
+	}
+	return filepath.Join(bin, "nvim"), nil
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -184,15 +185,17 @@ func (c *Cluster) path(name string) string {
 }
 
 // FreePorts returns n different loopback ports that were free a moment ago.
-func FreePorts(n int) ([]int, error) {
-	ports := make([]int, n)
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+// They are below those that the kernel gives to outgoing connections, one of which could otherwise take a port before its server does.
+func FreePorts(n int) (ports []int, err error) {
+	for tries := 0; len(ports) < n; tries++ {
+		port := 10_000 + mathrand.IntN(22_000)
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
+			defer listener.Close() // It is held until all are chosen, so that none repeats.
+			ports = append(ports, port)
+		} else if tries > 100 {
 			return nil, err
 		}
-		defer listener.Close() // Held until all are chosen, so that none repeats.
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
 	}
 	return ports, nil
 }

@@ -2,8 +2,10 @@
 package bundle
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/manifest/yamldoc"
 	"github.com/celgate/celgate/policies/object"
 )
 
@@ -41,7 +44,6 @@ type configMap struct {
 	APIVersion string `yaml:"apiVersion"`
 	Kind       string
 	Metadata   metadata
-	Data       map[string]string
 }
 
 type metadata struct {
@@ -57,11 +59,11 @@ func New(sources []policies.Source, namespace string) (Bundle, error) {
 	}
 	var b Bundle
 	for _, d := range documents {
-		if _, packed := prefixes[d.GroupVersionKind().GroupKind()]; !packed && !policies.IsTest(policies.Object{Content: d.Object}) {
-			b.Notes = append(b.Notes, fmt.Sprintf("left out %s %q: if the policies need it, apply it as it is", d.GetKind(), d.GetName()))
+		if _, packed := prefixes[d.GroupVersionKind().GroupKind()]; !packed && !d.found && !policies.IsTest(policies.Object{Content: d.Object}) {
+			b.Notes = append(b.Notes, LeftOut(d.Object))
 		}
 	}
-	var configMaps []configMap
+	var out strings.Builder
 	groups := group(documents)
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		switch size := sizeOf(groups[name]); {
@@ -70,10 +72,43 @@ func New(sources []policies.Source, namespace string) (Bundle, error) {
 		case size > apivalidation.TotalAnnotationSizeLimitB/2: // kubectl copies the object, escaped, into an annotation.
 			b.Notes = append(b.Notes, fmt.Sprintf("ConfigMap %s is large: use kubectl apply --server-side", name))
 		}
-		configMaps = append(configMaps, configMap{"v1", "ConfigMap", metadata{name, namespace, map[string]string{policies.Label: "true"}}, groups[name]})
+		head, err := manifest.Marshal(configMap{"v1", "ConfigMap", metadata{name, namespace, map[string]string{policies.Label: "true"}}})
+		if err != nil {
+			return Bundle{}, err
+		}
+		out.WriteString("---\n" + head + "data:\n")
+		for _, key := range slices.Sorted(maps.Keys(groups[name])) {
+			out.WriteString(block(key, groups[name][key]))
+		}
 	}
-	b.YAML, err = manifest.Marshal(configMaps...)
-	return b, err
+	b.YAML = strings.TrimPrefix(out.String(), "---\n")
+	return b, nil
+}
+
+var lineStart = regexp.MustCompile(`(?m)^.`)
+
+// block writes an entry of data as a literal block. The YAML library would quote a text for one trailing space, a tab or an emoji.
+func block(key, text string) string {
+	header := "|"
+	if strings.HasPrefix(text, " ") || strings.HasPrefix(text, "\t") {
+		header += "2"
+	}
+	if strings.HasSuffix(text, "\n\n") {
+		header += "+"
+	} else if !strings.HasSuffix(text, "\n") {
+		header += "-"
+	}
+	written := "  " + key + ": " + header + "\n" + lineStart.ReplaceAllString(strings.TrimSuffix(text, "\n"), "    $0") + "\n"
+	if root, _, _ := yamldoc.Parse(written); root != nil && root.GetString(key) == text {
+		return written
+	}
+	quoted, _ := json.Marshal(text) // A block cannot hold a control character.
+	return "  " + key + ": " + string(quoted) + "\n"
+}
+
+// LeftOut is the note for an object that is no policy. New gives it only for those that were not Found.
+func LeftOut(o map[string]any) string {
+	return fmt.Sprintf("left out %s %q: if the policies need it, apply it as it is", o["kind"], object.Name(o))
 }
 
 // group gives the data of each ConfigMap, by its name. Every document has a key of its own.

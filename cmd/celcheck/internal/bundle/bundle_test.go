@@ -48,7 +48,7 @@ func pack(t *testing.T, texts ...string) (bundle.Bundle, map[string]string) {
 	if before.Err() != nil || after.Err() != nil || before.Checked != after.Checked {
 		t.Fatalf("%d objects (%v) became %d (%v):\n%s", before.Checked, before.Err(), after.Checked, after.Err(), b.YAML)
 	}
-	objects, _ := manifest.ReadObjects(sources(b.YAML))
+	objects, _ := manifest.ReadObjects(sources(b.YAML), nil)
 	keys := map[string]string{}
 	for _, o := range objects {
 		for key, text := range o.Content["data"].(map[string]any) {
@@ -65,7 +65,7 @@ func TestTextIsKept(t *testing.T) {
 		"CRLF":                 strings.ReplaceAll(policy, "\n", "\r\n"),
 		"odd characters":       "  # indented, with a\ttab, 🙂 and a last space \n" + policy,
 	} {
-		if _, got := pack(t, text); got["validating-small/policy.yaml"] != text {
+		if packed, got := pack(t, text); !strings.Contains(packed.YAML, "policy.yaml: |") || got["validating-small/policy.yaml"] != strings.ReplaceAll(text, "\r\n", "\n") {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}

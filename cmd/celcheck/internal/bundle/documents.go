@@ -15,7 +15,8 @@ import (
 // document is one object, and a text that holds it alone.
 type document struct {
 	unstructured.Unstructured
-	text string
+	text  string
+	found bool
 }
 
 // readDocuments finds the objects of sources, also those within Lists and policy ConfigMaps.
@@ -48,9 +49,9 @@ func split(source policies.Source) (found []document, err error) {
 		}
 		end := part.Offset + len(part.Text)
 		written := strings.TrimLeft(strings.TrimPrefix(strings.TrimLeft(text[start:end], "\r\n"), "---\n"), "\r\n")
-		start = end
+		written, start = strings.ReplaceAll(written, "\r\n", "\n"), end
 		for _, m := range manifest.Parse(part.Text).Manifests {
-			d := document{unstructured.Unstructured{Object: m.Content()}, written}
+			d := document{unstructured.Unstructured{Object: m.Content()}, written, source.Found}
 			// An item of a List may use its neighbour's anchor, so it is written afresh.
 			if d.GetKind() != root.GetString("kind") {
 				if d.text, err = manifest.Marshal(d.Object); err != nil {

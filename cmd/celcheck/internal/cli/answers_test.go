@@ -55,7 +55,7 @@ func TestTheInputsAreEachOthersSurroundings(t *testing.T) {
 
 func TestTheAdviceOnFinalizersWeakensNothing(t *testing.T) {
 	policy := requiring("configmaps", "object.metadata.?labels.?owner.hasValue() && !has(object.data)")
-	warning, _ := expectExit(t, 0, "-", policy)
+	warning, _ := expectExit(t, 0, "-", requiring("services", "has(object.metadata.labels)"))
 	condition := regexp.MustCompile(`with the matchCondition (.*) \[blocks-finalizers\]`).FindStringSubmatch(warning)[1]
 	advised := strings.Replace(policy, "validations:", fmt.Sprintf("matchConditions: [{name: c, expression: %q}], validations:", condition), 1)
 	expectExit(t, 0, "--strict -", advised)

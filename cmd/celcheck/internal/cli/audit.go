@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/celgate/celgate/engine/audit"
-	"github.com/celgate/celgate/policies"
 )
 
 type auditOptions struct {
@@ -19,7 +18,7 @@ func auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit",
 		Short: "Find the objects in a cluster that break policies",
-		Long: `Validate the objects that a cluster stores, by celgate's policies there or by those in files. Nothing is written.
+		Long: `Validate the objects that a cluster stores, by celgate's and kube-apiserver's policies there, or by those in files. Nothing is written.
 
 The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 when the audit is not complete.`,
 		Example: `  celcheck audit
@@ -27,7 +26,7 @@ The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 wh
   celcheck audit --context production -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return o.run(command, func(run *audit.Audit) error { return o.audit(command, run) })
+			return o.run(command, o.policyPaths, func(run *audit.Audit) error { return o.audit(command, run) })
 		},
 	}
 	o.addFlags(command, "audit only this `namespace` (default all, and cluster-scoped objects)", "json", "junit")
@@ -36,18 +35,18 @@ The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 wh
 }
 
 func (o *auditOptions) audit(command *cobra.Command, run *audit.Audit) error {
-	files, err := policies.LoadFiles(command.InOrStdin(), o.policyPaths...)
+	live, err := o.connect(command)
+	if err != nil {
+		return err
+	}
+	files, err := o.load(command, o.policyPaths...)
 	if err != nil {
 		return err
 	}
 	if o.policyPaths != nil && len(files.Policies) == 0 {
 		return errors.New("nothing to check: --policies holds no policy")
 	}
-	live, err := o.cluster.open(command)
-	if err != nil {
-		return err
-	}
-	admission, err := live.admissionOrOwn(command.Context(), *files)
+	admission, err := o.filesOrCluster(command.Context(), live, files)
 	if err != nil {
 		return err
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/celgate/celgate/cmd/celcheck/internal/policytest"
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/lint"
@@ -17,8 +17,8 @@ import (
 )
 
 type checkOptions struct {
+	project
 	output   *format
-	strict   bool
 	oldPaths []string
 }
 
@@ -35,6 +35,7 @@ The exit code is 0 when there is no error, 1 when there is, and 2 when the check
 		Example: `  celcheck policies/
   celcheck --strict -o sarif policies/ crds/ > celcheck.sarif
   helm template ./chart | celcheck -o json -
+  celcheck --kube-version 1.32 --target apiserver .
   celcheck --old deployed.yaml policy.yaml`,
 		Args: cobra.ArbitraryArgs, // Arguments are paths, not misspelt subcommands.
 		RunE: options.run,
@@ -42,7 +43,9 @@ The exit code is 0 when there is no error, 1 when there is, and 2 when the check
 		SuggestionsMinimumDistance: 1,
 	}
 	options.output = addFormatFlag(command, "json", "sarif")
-	command.Flags().BoolVar(&options.strict, "strict", false, "fail on warnings too")
+	options.addFlags(command)
+	options.addLintFlags(command)
+	command.Flags().BoolVar(&options.flags.Strict, "strict", false, "fail on warnings too")
 	command.Flags().StringArrayVar(&options.oldPaths, "old", nil, "check as an update of the objects in this `path` (repeatable)")
 	return command
 }
@@ -54,23 +57,25 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 	case slices.Contains(paths, "-") && slices.Contains(o.oldPaths, "-"):
 		return errors.New("standard input cannot hold both the old and the new objects")
 	}
-	old, err := readOld(o.oldPaths, command.InOrStdin())
+	if err := o.open(command.InOrStdin(), paths...); err != nil {
+		return err
+	}
+	var err error
+	o.files.Loader.Old, err = o.readOld()
 	if err != nil {
 		return fmt.Errorf("--old: %w", err)
 	}
-	sources, err := manifest.ReadPaths(paths, command.InOrStdin())
+	sources, err := o.files.Read(paths, o.files.Stdin)
 	if meant := command.SuggestionsFor(paths[0]); errors.Is(err, fs.ErrNotExist) && len(meant) > 0 {
 		return fmt.Errorf("%w; did you mean the command %q?", err, meant[0])
 	} else if err != nil {
 		return err
 	}
-	loader := policies.Loader{Old: old}
-	loaded := loader.Load(sources)
-	loaded.Findings = append(loaded.Findings, lint.Check(loaded)...)
-	sortFindings(loaded.Findings, sources)
+	loaded, _ := o.check(sources)
 	if err := report.WriteFindings(o.output.name, command.OutOrStdout(), loaded.Findings); err != nil {
 		return err
 	}
+	o.sayPassedOver(command.ErrOrStderr())
 	failed := loaded.Err() != nil
 	if !failed && loaded.Checked == 0 {
 		return errors.New("nothing to check: found no policy, binding or webhook configuration")
@@ -78,10 +83,25 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 	if o.output.isText() {
 		fmt.Fprintln(command.ErrOrStderr(), countFindings(loaded))
 	}
-	if failed || o.strict && len(loaded.Findings) > 0 {
+	if failed || o.strict && slices.ContainsFunc(loaded.Findings, func(f policies.Finding) bool { return f.Severity == policies.Warning }) {
 		return errFailed
 	}
 	return nil
+}
+
+func (p *project) addLintFlags(command *cobra.Command) {
+	command.Flags().StringSliceVar(&p.flags.Disable, "disable", nil, "lint `rules` to switch off")
+	completeFlag(command, "disable", lint.Rules())
+}
+
+// check loads and lints, for the command and for the language server. It also gives the sources that matter.
+func (p *project) check(sources []policies.Source) (*policies.Loaded, []policies.Source) {
+	p.files.Loader.Overlays = true
+	loaded, sources := p.files.LoadSources(sources, policies.ForChecking)
+	inTests, tests := policytest.Check(loaded, sources)
+	loaded.Findings, loaded.Checked = slices.Concat(loaded.Findings, p.linter.Check(loaded), inTests), loaded.Checked+tests
+	sortFindings(loaded.Findings, sources)
+	return loaded, sources
 }
 
 func countFindings(loaded *policies.Loaded) string {
@@ -89,8 +109,12 @@ func countFindings(loaded *policies.Loaded) string {
 	for _, f := range loaded.Findings {
 		found[f.Severity]++
 	}
-	return fmt.Sprintf("checked %s: %s, %s",
+	summary := fmt.Sprintf("checked %s: %s, %s",
 		report.Count(loaded.Checked, "object"), report.Count(found[policies.Error], "error"), report.Count(found[policies.Warning], "warning"))
+	if found[policies.Info] > 0 {
+		summary += ", " + report.Count(found[policies.Info], "note")
+	}
+	return summary
 }
 
 func sortFindings(findings []policies.Finding, sources []policies.Source) {
@@ -103,8 +127,8 @@ func sortFindings(findings []policies.Finding, sources []policies.Source) {
 	})
 }
 
-func readOld(paths []string, stdin io.Reader) (*policies.Old, error) {
-	sources, err := manifest.ReadPaths(paths, stdin)
+func (o *checkOptions) readOld() (*policies.Old, error) {
+	sources, err := (&manifest.Repository{Exclude: o.files.Exclude}).Read(o.oldPaths, o.files.Stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,6 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/celgate/celgate/cmd/celcheck/internal/report"
-	"github.com/celgate/celgate/engine"
-	"github.com/celgate/celgate/engine/audit"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/server/cluster"
 	"github.com/celgate/celgate/server/store"
@@ -49,27 +46,15 @@ func (f *clusterFlags) open(command *cobra.Command) (*liveCluster, error) {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	clients, err := cluster.NewClients(config)
-	warn := func(message string) {
-		fmt.Fprintln(command.ErrOrStderr(), "celcheck: warning:", report.Printable(message))
-	}
-	return &liveCluster{&cluster.Reader{Clients: clients, Warn: warn}, f.namespace}, err
+	return &liveCluster{&cluster.Reader{Clients: clients, Warn: func(message string) { warn(command, "%s", message) }}, f.namespace}, err
 }
 
-// admission is the cluster as it would be with the policies and params of some files.
-func (c *liveCluster) admission(ctx context.Context, files *policies.Loaded) (audit.Admission, error) {
-	world, err := c.World(ctx, files.Set, files.Objects)
-	return audit.Admission{Set: files.Set, World: world, Settings: engine.Settings{OwnNamespace: c.namespace}}, err
-}
-
-// admissionOrOwn is like admission, but takes the cluster's own policies if the files have none.
-func (c *liveCluster) admissionOrOwn(ctx context.Context, files policies.Loaded) (_ audit.Admission, err error) {
-	if files.Checked == 0 {
-		if files.Set, err = store.Read(ctx, c.Clients, c.namespace, c.Warn); err != nil {
-			return audit.Admission{}, err
-		}
-		if len(files.Policies) == 0 {
-			return audit.Admission{}, fmt.Errorf("nothing to check: no ConfigMap labelled %s=true in namespace %q holds a valid policy", policies.Label, c.namespace)
-		}
+// policies are celgate's, and beside them kube-apiserver's own.
+func (c *liveCluster) policies(ctx context.Context) (policies.Set, error) {
+	native, err := c.NativePolicies(ctx)
+	if err != nil {
+		return policies.Set{}, err
 	}
-	return c.admission(ctx, &files)
+	own, err := store.Read(ctx, c.Clients, c.namespace, c.Warn)
+	return own.With(native), err
 }

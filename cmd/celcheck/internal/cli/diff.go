@@ -23,7 +23,7 @@ func diffCommand() *cobra.Command {
 		Short: "Show which objects a change of policies would newly deny, allow or patch",
 		Long: `Take objects through admission with the OLD policies and with the NEW, and show those whose answer changes.
 
-The objects are the manifests in INPUT, or with --cluster those that the cluster stores. OLD is then by default celgate's policies there.
+The objects are the manifests in INPUT, or with --cluster those that the cluster stores. OLD is then by default the cluster's policies.
 The exit code is 0 when no answer changes, 1 when one does, and 2 when the comparison is not complete.`,
 		Example: `  celcheck diff main/policies/ policies/ manifests/
   celcheck diff --cluster policies/
@@ -39,10 +39,11 @@ The exit code is 0 when no answer changes, 1 when one does, and 2 when the compa
 			if !o.inCluster && !command.Flags().Changed("operation") {
 				o.request.Operation = "" // Some kinds imply another than CREATE.
 			}
-			return o.run(command, func(run *audit.Audit) error { return diff(command, paths, run) })
+			return o.run(command, paths, func(run *audit.Audit) error { return diff(command, paths, run) })
 		},
 	}
 	o.addFlags(command, "with --cluster, compare only in this `namespace`; else the namespace of manifests that name none", "json", "junit", "sarif")
+	o.addNamespaceLabels(command)
 	command.Flags().BoolVar(&o.inCluster, "cluster", false, "compare on the objects that the cluster stores")
 	return command
 }
@@ -51,12 +52,13 @@ func (o *diffOptions) diffFiles(command *cobra.Command, paths []string, run *aud
 	if len(paths) < 3 {
 		return fmt.Errorf("usage: %s", command.UseLine())
 	}
-	manifests, err := policies.ReadManifests(command.InOrStdin(), paths[2:]...)
+	manifests, warnings, err := o.files.Manifests(paths[2:]...)
 	if err != nil {
 		return err
 	}
-	sides, err := loadSides(command, paths[:2], func(_ int, files *policies.Loaded) (audit.Admission, error) {
-		return admissionFromFiles(files, manifests, o.request.Namespace)
+	warnOf(command, warnings)
+	sides, err := o.loadSides(command, paths[:2], func(_ int, files *policies.Loaded) (audit.Admission, error) {
+		return o.offline(command, files, manifests, o.request.Namespace)
 	})
 	if err == nil {
 		run.CompareManifests(command.Context(), sides[0], sides[1], manifests)
@@ -71,15 +73,18 @@ func (o *diffOptions) diffInCluster(command *cobra.Command, paths []string, run 
 	case len(paths) != 1 && len(paths) != 2:
 		return fmt.Errorf("usage: %s", command.UseLine())
 	}
-	live, err := o.cluster.open(command)
+	live, err := o.connect(command)
 	if err != nil {
 		return err
 	}
-	sides, err := loadSides(command, paths, func(side int, files *policies.Loaded) (audit.Admission, error) {
+	var present policies.Set
+	sides, err := o.loadSides(command, paths, func(side int, files *policies.Loaded) (audit.Admission, error) {
 		if side == 0 && len(paths) == 1 {
-			return live.admissionOrOwn(command.Context(), *files)
+			old, err := o.filesOrCluster(command.Context(), live, files)
+			present = old.Set
+			return old, err
 		}
-		return live.admission(command.Context(), files)
+		return o.online(command.Context(), live, files.With(o.unaffected(present, files.Set)), files)
 	})
 	if err != nil {
 		return err
@@ -87,11 +92,26 @@ func (o *diffOptions) diffInCluster(command *cobra.Command, paths []string, run 
 	return run.Scan(command.Context(), live, sides[:]...)
 }
 
+// unaffected is what stays of a cluster's policies when files are applied. They take the place of all of celgate's,
+// unless they are for kube-apiserver. Of the others they replace only those with the same names.
+func (o *diffOptions) unaffected(present, files policies.Set) policies.Set {
+	stays := func(id policies.ID) bool {
+		replaced := files.Find(policies.ID{Phase: id.Phase, Name: id.Name, Native: o.files.Loader.Native}) != nil
+		return !replaced && (id.Native || o.files.Loader.Native)
+	}
+	kept := present.Only(func(p *policies.Joined) bool { return stays(p.ID()) })
+	kept.Bindings = slices.DeleteFunc(slices.Clone(kept.Bindings), func(b *policies.Binding) bool { return !stays(b.PolicyID()) })
+	if !o.files.Loader.Native {
+		kept.Exceptions = nil
+	}
+	return kept
+}
+
 // loadSides gives the old admission and the new. With only one path, the old side has no files.
-func loadSides(command *cobra.Command, paths []string, admission func(int, *policies.Loaded) (audit.Admission, error)) (sides [2]audit.Admission, err error) {
+func (o *diffOptions) loadSides(command *cobra.Command, paths []string, admission func(int, *policies.Loaded) (audit.Admission, error)) (sides [2]audit.Admission, err error) {
 	last := len(paths) - 1
 	for i, own := range [][]string{paths[:last], paths[last:]} {
-		files, err := policies.LoadFiles(command.InOrStdin(), own...)
+		files, err := o.load(command, own...)
 		if err != nil {
 			return sides, err
 		}

@@ -23,12 +23,16 @@ import (
 // evalGCPercent trades memory for time: a run keeps nearly all that it reads, so early collections free little.
 const evalGCPercent = 400
 
+// failOnChoices are never, and then the outcomes from the gravest to the mildest.
+var failOnChoices = []string{"never", "denied", "warned", "observed", "audited", "patched"}
+
 type evalOptions struct {
-	policyPaths, oldPaths []string
-	request               simulate.Request
-	explain, useCluster   bool
-	cluster               clusterFlags
-	output                *format
+	admissionFlags
+	policyPaths, oldPaths      []string
+	request                    simulate.Request
+	explain, useCluster, quiet bool
+	failOn                     string
+	output                     *format
 }
 
 func evalCommand() *cobra.Command {
@@ -43,9 +47,25 @@ The exit code is 0 when all are allowed, 1 when one is denied, and 2 when there 
 		Example: `  celcheck eval --policies policies/ pod.yaml
   helm template ./chart | celcheck eval -p policies/ -n shop -
   celcheck eval -p policies/ --explain --old deployed.yaml --user ann --group dev new.yaml
+  celcheck eval -q -p library/ --bind Deny --pod-templates --namespace-labels env=prod .
   celcheck eval --cluster manifests/`,
 		RunE: o.run,
 	}
+	flags := command.Flags()
+	o.addRequestFlags(command)
+	flags.BoolVar(&o.explain, "explain", false, "say why each policy did not match, and which values decided a failure")
+	flags.BoolVar(&o.useCluster, "cluster", false, "take params, namespaces, CRDs and the authorizer from a cluster, and its policies unless --policies has some")
+	flags.BoolVarP(&o.quiet, "quiet", "q", false, "leave out the objects that are simply allowed")
+	flags.StringVar(&o.failOn, "fail-on", string(simulate.Denied), "exit 1 on this `outcome` or a graver one: "+strings.Join(failOnChoices, ", "))
+	completeFlag(command, "fail-on", failOnChoices)
+	o.addFlags(command)
+	o.addNamespaceLabels(command)
+	o.output = addFormatFlag(command, "json", "yaml", "sarif", "junit")
+	return command
+}
+
+// addRequestFlags adds those that expr has too.
+func (o *evalOptions) addRequestFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&o.policyPaths, "policies", "p", nil, "`path` of policies, with their params, Namespaces and CRDs (repeatable)")
 	flags.StringArrayVar(&o.oldPaths, "old", nil, "evaluate as an UPDATE of the objects in this `path` (repeatable)")
@@ -54,12 +74,7 @@ The exit code is 0 when all are allowed, 1 when one is denied, and 2 when there 
 	flags.StringVarP(&o.request.Namespace, "namespace", "n", "default", "`name` of the namespace for objects that have none")
 	flags.StringVar(&o.request.User.Username, "user", simulate.DefaultUser, "`name` of the user who makes the request")
 	flags.StringArrayVar(&o.request.User.Groups, "group", nil, "`name` of one of the user's groups (repeatable)")
-	flags.BoolVar(&o.explain, "explain", false, "say why each policy did not match, and which values decided a failure")
-	flags.BoolVar(&o.useCluster, "cluster", false, "take params, namespaces, CRDs and the authorizer from a cluster, and its policies unless --policies has some")
-	o.cluster.add(flags)
-	o.output = addFormatFlag(command, "json", "sarif", "junit")
 	completeFlag(command, "operation", simulate.Operations)
-	return command
 }
 
 func (o *evalOptions) run(command *cobra.Command, paths []string) error {
@@ -70,20 +85,26 @@ func (o *evalOptions) run(command *cobra.Command, paths []string) error {
 		return errors.New("name the manifests: a file, a folder, or - for standard input; see celcheck eval --help")
 	case readersOfStdin(paths, o.policyPaths, o.oldPaths) > 1:
 		return errors.New("standard input can hold only one of the policies, the manifests and the old objects")
+	case !slices.Contains(failOnChoices, o.failOn):
+		return errors.New("--fail-on: use one of " + strings.Join(failOnChoices, ", "))
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(evalGCPercent))
-	files, err := o.readFiles(paths, command.InOrStdin())
-	if err != nil {
-		return err
-	}
-	answers, err := o.evaluate(command, files)
+	answers, err := o.evaluate(command, paths)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(command.OutOrStdout())
+	if o.output.name == "yaml" {
+		if err := writeAdmitted(command.OutOrStdout(), answers); err != nil {
+			return err
+		}
+		out = bufio.NewWriter(command.ErrOrStderr())
+	}
 	results := report.NewWriter(o.output.name, "results", out)
 	for _, a := range answers {
-		results.Add(a.reported)
+		if !o.leavesOut(a) {
+			results.Add(a.reported)
+		}
 	}
 	if err := errors.Join(results.Close(report.Summary{}), out.Flush()); err != nil {
 		return err
@@ -91,39 +112,57 @@ func (o *evalOptions) run(command *cobra.Command, paths []string) error {
 	if o.output.isText() {
 		fmt.Fprintln(command.ErrOrStderr(), countOutcomes(answers))
 	}
-	return verdict(answers)
+	return o.verdict(answers)
 }
 
 // answer is the result for one input.
 type answer struct {
 	*simulate.Result
+	input    map[string]any
 	reported report.Result
 }
 
-func (o *evalOptions) evaluate(command *cobra.Command, files evalFiles) ([]answer, error) {
-	if !o.useCluster {
-		if !files.loaded.HasBound() {
-			return nil, errors.New("nothing to check: --policies holds no policy with a binding")
-		}
-		admission, err := admissionFromFiles(files.loaded, files.inputs, o.request.Namespace)
-		if err != nil {
+func (o *evalOptions) evaluate(command *cobra.Command, paths []string) (_ []answer, err error) {
+	if err := o.open(command.InOrStdin(), slices.Concat(o.policyPaths, paths)...); err != nil {
+		return nil, err
+	}
+	var live *liveCluster
+	if o.useCluster {
+		if live, err = o.connect(command); err != nil {
 			return nil, err
 		}
-		return o.answerAll(command.Context(), admission, files)
 	}
-	live, err := o.cluster.open(command)
+	files, err := o.readFiles(command, paths)
 	if err != nil {
 		return nil, err
 	}
-	admission, err := live.admissionOrOwn(command.Context(), *files.loaded)
+	var admission audit.Admission
+	switch {
+	case live != nil:
+		admission, err = o.filesOrCluster(command.Context(), live, files.loaded)
+	case len(files.loaded.Policies) == 0:
+		err = errors.New("nothing to check: --policies holds no policy")
+	case !files.loaded.HasBound():
+		err = errors.New("nothing to check: --policies holds no policy with a binding; add one, or use --bind Deny")
+	default:
+		admission, err = o.offline(command, files.loaded, files.inputs, o.request.Namespace)
+	}
 	if err != nil {
 		return nil, err
 	}
 	answers, err := o.answerAll(command.Context(), admission, files)
-	return answers, errors.Join(err, live.LookupError())
+	if live != nil {
+		err = errors.Join(err, live.LookupError())
+	}
+	return answers, err
 }
 
 func (o *evalOptions) answerAll(ctx context.Context, a audit.Admission, files evalFiles) ([]answer, error) {
+	if o.explain {
+		o.request.Trace = engine.Reasons
+	} else if o.output.isText() {
+		o.request.Trace = engine.Matches
+	}
 	simulator := simulate.New(a.Set, a.World, a.Settings)
 	answers, problems := make([]answer, len(files.inputs)), make([]error, len(files.inputs))
 	var workers errgroup.Group
@@ -139,7 +178,7 @@ func (o *evalOptions) answerAll(ctx context.Context, a audit.Admission, files ev
 			if o.explain {
 				explanation = report.Explain(result, a.Set)
 			}
-			answers[i] = answer{result, report.Answer(result, input.Position, explanation)}
+			answers[i] = answer{result, input.Content, report.Answer(result, input.Position, explanation)}
 			return nil
 		})
 	}
@@ -153,43 +192,5 @@ func (o *evalOptions) answer(ctx context.Context, simulator *simulate.Simulator,
 	if request.Operation == "UPDATE" && len(old) > 0 && request.OldObject == nil && !simulate.IsReview(input.Content) {
 		return nil, errors.New("--old has no object of this kind, namespace and name")
 	}
-	if o.explain {
-		request.Trace = engine.Reasons
-	} else if o.output.isText() {
-		request.Trace = engine.Matches
-	}
 	return simulator.Run(ctx, request)
-}
-
-func countOutcomes(answers []answer) string {
-	counts := map[simulate.Outcome]int{}
-	for _, a := range answers {
-		counts[a.Outcome()]++
-	}
-	var parts []string
-	for _, outcome := range []simulate.Outcome{
-		simulate.Allowed, simulate.Generated, simulate.Patched, simulate.Audited, simulate.Observed, simulate.Warned, simulate.Denied, simulate.Unknown,
-	} {
-		if counts[outcome] > 0 {
-			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
-		}
-	}
-	return "evaluated " + report.Count(len(answers), "object") + ": " + strings.Join(parts, ", ")
-}
-
-// verdict names each thing that was lacking once, at the first input that needed it.
-func verdict(all []answer) error {
-	var lacking []error
-	seen := map[string]bool{}
-	for _, a := range all {
-		for _, what := range a.Unknown {
-			if !seen[what] {
-				seen[what], lacking = true, append(lacking, fmt.Errorf("%s: cannot tell: %s", a.reported.Position, what))
-			}
-		}
-	}
-	if lacking == nil && slices.ContainsFunc(all, func(a answer) bool { return !a.Allowed }) {
-		return errFailed
-	}
-	return errors.Join(lacking...)
 }

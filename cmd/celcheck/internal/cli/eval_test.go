@@ -26,10 +26,10 @@ func TestInitEvalAndTest(t *testing.T) {
 		code        int
 		want        string // It is part of standard output, then standard error.
 	}{
-		{args: "init new/no", want: "wrote new/no.yaml\nwrote new/no.test.yaml\n"},
+		{args: "init new/no", want: "wrote new/no.yaml\nwrote new/tests/no.test.yaml\n"},
 		{args: "init new/no", code: 2, want: "new/no.yaml already exists; nothing was written"},
 		{args: "init My_Policy", code: 2, want: `"My_Policy" cannot name a policy`},
-		{args: "--strict new", want: "checked 2 objects: 0 errors, 0 warnings\n"},
+		{args: "--strict new", want: "checked 3 objects: 0 errors, 0 warnings\n"},
 		{args: "test --require-coverage new", want: "ran 2 cases: 2 passed, 0 failed; covered 1 of 1"},
 		{args: "test --require-coverage -o junit new policies", code: 1, want: `<failure message="never changed an object">`},
 		{args: "test -o json --run no.team new", want: `"coverage": null`},
@@ -41,7 +41,7 @@ func TestInitEvalAndTest(t *testing.T) {
 		{args: "eval -p new -o sarif -", stdin: web, code: 1, want: `"ruleId": "no"`},
 		{args: "eval -p new -o junit -", stdin: web, code: 1, want: `<testsuite name="&lt;stdin&gt;" tests="1" failures="1" errors="0">`},
 		{args: "eval -p new -o json -", stdin: web, code: 1, want: `"code": 422`},
-		{args: "eval -p new -", stdin: jar, code: 2, want: "celcheck: <stdin>:1:1: cannot tell: kind Jar of a.test/v1 is unknown"},
+		{args: "eval -p new -", stdin: jar, want: "Jar j: allowed, no policy matched"},
 		{args: "eval -p new -", stdin: jar + "\n---\n" + crd, want: "Jar j: allowed, no policy matched\n  warning: unknown field \"lid\" is dropped\n"},
 		{args: "eval -p new -", stdin: `{apiVersion: v1, kind: Pod, metadata: {name: "\e[2J"}}`, want: "Pod default/\ufffd[2J: allowed"},
 		{args: "eval -p policies pods/patched.yaml", want: "    +    seccompProfile:\n    +      type: RuntimeDefault\n"},
@@ -54,8 +54,9 @@ func TestInitEvalAndTest(t *testing.T) {
 		{args: "eval -p new -", stdin: "a\x00", code: 2, want: "<stdin>:1:2: error: this is binary data"},
 		{args: "eval -p - -", code: 2, want: "standard input can hold only one"},
 
-		{args: "-", stdin: unbound, want: "0 errors, 1 warning\n"},
-		{args: "--strict -o sarif -", stdin: unbound, code: 1, want: `"level": "warning"`},
+		{args: "-", stdin: unbound, want: "0 errors, 0 warnings, 1 note\n"},
+		{args: "--strict -o sarif -", stdin: unbound, want: `"level": "note"`},
+		{args: "--strict -o sarif - new", stdin: unbound, code: 1, want: `"level": "warning"`},
 		{args: "evl pods", code: 2, want: `did you mean the command "eval"?`},
 		{args: "--version", want: "celcheck version "},
 		{args: "__complete eval -o j", want: "junit\n"},

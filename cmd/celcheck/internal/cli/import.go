@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,11 +12,13 @@ import (
 	"github.com/celgate/celgate/cmd/celcheck/internal/migrate"
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/manifest"
 )
 
 func importCommand() *cobra.Command {
-	return &cobra.Command{
+	var p project
+	command := &cobra.Command{
 		Use:   "import PATH...",
 		Short: "Turn Kyverno's CEL policies into Kubernetes' own",
 		Long: `Print policies and bindings for Kyverno's ValidatingPolicy, MutatingPolicy, and ClusterPolicy rules with validate.cel.
@@ -25,16 +28,32 @@ The exit code is 1 when anything was left out; all the rest is still printed.`,
 		Example: `  celcheck import kyverno/ > policies/imported.yaml
   kubectl get clusterpolicies,validatingpolicies,crds -o yaml | celcheck import -`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: runImport,
+		RunE: p.runImport,
 	}
+	p.addFileFlags(command)
+	return command
 }
 
-func runImport(command *cobra.Command, paths []string) error {
-	sources, err := manifest.ReadPaths(paths, command.InOrStdin())
+// meantForKyverno finds a broken or templated file that must not be passed over.
+var meantForKyverno = regexp.MustCompile(manifest.Key("apiVersion", `(policies\.)?kyverno\.io/`))
+
+func (p *project) runImport(command *cobra.Command, paths []string) error {
+	if err := p.open(command.InOrStdin(), paths...); err != nil {
+		return err
+	}
+	sources, err := p.files.Read(paths, p.files.Stdin)
 	if err != nil {
 		return err
 	}
-	objects, findings := manifest.ReadObjects(sources)
+	sources = slices.DeleteFunc(sources, func(s policies.Source) bool { return s.Found && !s.MayContain("kyverno.io/", kinds.CRD.Kind) })
+	objects, findings := manifest.ReadObjects(sources, meantForKyverno)
+	for _, o := range objects {
+		p.files.Use(o.Position.File)
+	}
+	for _, f := range findings {
+		p.files.Use(f.File)
+	}
+	p.sayPassedOver(command.ErrOrStderr())
 	result, err := migrate.Import(objects)
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ func initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [FOLDER/]NAME",
 		Short: "Write a policy, its binding and a passing test",
-		Long:  "Write NAME.yaml, with a policy and its binding, and NAME.test.yaml. No file is replaced.",
+		Long:  "Write NAME.yaml, with a policy and its binding, and tests/NAME.test.yaml. No file is replaced.",
 		Example: `  celcheck init policies/require-team
   celcheck test policies/`,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -42,14 +42,15 @@ var (
 	testTemplate string
 )
 
-// writeFirstPolicy makes path.yaml and path.test.yaml for a policy that is named as path's last element. It replaces no file.
+// writeFirstPolicy makes path.yaml and a test for a policy that is named as path's last element. It replaces no file.
 func writeFirstPolicy(path string) (written []string, err error) {
 	path = filepath.Clean(strings.TrimSuffix(path, ".yaml"))
 	name := filepath.Base(path)
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, fmt.Errorf("%q cannot name a policy: use lower-case letters, digits, '-' and '.', as in require-team-label", name)
 	}
-	files := []struct{ path, template string }{{path + ".yaml", policyTemplate}, {path + ".test.yaml", testTemplate}}
+	// kubectl apply reads every YAML file of a folder, but none below it.
+	files := []struct{ path, template string }{{path + ".yaml", policyTemplate}, {filepath.Join(filepath.Dir(path), "tests", name+".test.yaml"), testTemplate}}
 	for _, file := range files {
 		if _, err := os.Lstat(file.path); err == nil {
 			return nil, fmt.Errorf("%s already exists; nothing was written", file.path)
@@ -59,11 +60,11 @@ func writeFirstPolicy(path string) (written []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(files[1].path), 0o755); err != nil {
 		return nil, err
 	}
 	for _, file := range files {
-		if err := create(file.path, strings.ReplaceAll(file.template, "NAME\n", string(scalar))); err != nil {
+		if err := create(file.path, strings.NewReplacer("NAME\n", string(scalar), "NAME.yaml", name+".yaml").Replace(file.template)); err != nil {
 			return written, err
 		}
 		written = append(written, file.path)

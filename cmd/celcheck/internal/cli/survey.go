@@ -23,14 +23,14 @@ var storedOperations = []string{"CREATE", "UPDATE", "DELETE"}
 
 // survey is what audit and diff share: both judge many objects as one kind of request.
 type survey struct {
-	cluster clusterFlags
+	admissionFlags
 	request simulate.Request
 	output  *format
 }
 
 func (s *survey) addFlags(command *cobra.Command, namespaceUsage string, formats ...string) {
 	flags := command.Flags()
-	s.cluster.add(flags)
+	s.admissionFlags.addFlags(command)
 	s.output = addFormatFlag(command, formats...)
 	flags.StringVarP(&s.request.Namespace, "namespace", "n", "", namespaceUsage)
 	flags.StringVar(&s.request.Operation, "operation", "CREATE", "judge each object under this `operation`: CREATE, UPDATE (one that changes nothing) or DELETE")
@@ -40,10 +40,13 @@ func (s *survey) addFlags(command *cobra.Command, namespaceUsage string, formats
 }
 
 // run has judge carry out an audit, writes the report, and turns that into an exit code.
-func (s *survey) run(command *cobra.Command, judge func(*audit.Audit) error) error {
+func (s *survey) run(command *cobra.Command, paths []string, judge func(*audit.Audit) error) error {
 	s.request.Operation = strings.ToUpper(s.request.Operation)
 	if s.request.Operation != "" && !slices.Contains(storedOperations, s.request.Operation) {
 		return fmt.Errorf("unknown operation %q: use CREATE, UPDATE or DELETE", s.request.Operation)
+	}
+	if err := s.open(command.InOrStdin(), paths...); err != nil {
+		return err
 	}
 	terminal := io.Discard
 	if file, ok := command.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
@@ -65,6 +68,7 @@ func (s *survey) run(command *cobra.Command, judge func(*audit.Audit) error) err
 	})
 	err := judge(run)
 	_ = progress.Clear()
+	s.sayPassedOver(command.ErrOrStderr())
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 )
 
 type testOptions struct {
+	project
 	only                             string
 	update, verbose, requireCoverage bool
 	output                           *format
@@ -37,6 +38,7 @@ The exit code is 0 when every case passes, 1 when one fails, and 2 when the test
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list the cases that pass too")
 	flags.BoolVar(&o.requireCoverage, "require-coverage", false, "fail unless each validation both passes and fails, and each mutation applies")
 	command.MarkFlagsMutuallyExclusive("run", "require-coverage")
+	o.addFlags(command)
 	o.output = addFormatFlag(command, "json", "junit")
 	return command
 }
@@ -49,11 +51,15 @@ func (o *testOptions) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return fmt.Errorf("--run: %w", err)
 	}
-	results, err := policytest.Run(command.Context(), paths, policytest.Options{Only: only, Update: o.update, RequireCoverage: o.requireCoverage})
+	if err := o.open(nil, paths...); err != nil {
+		return err
+	}
+	results, err := policytest.Run(command.Context(), paths, policytest.Options{Only: only, Update: o.update, RequireCoverage: o.requireCoverage, Files: &o.files})
 	if err != nil {
 		return err
 	}
 	err = results.Write(report.NewWriter(o.output.name, "cases", command.OutOrStdout()), o.verbose)
+	o.sayPassedOver(command.ErrOrStderr())
 	if o.output.isText() {
 		fmt.Fprintln(command.ErrOrStderr(), results.Summary())
 	}

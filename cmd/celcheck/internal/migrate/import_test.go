@@ -43,7 +43,7 @@ func with(policy, old, added string) string { return strings.Replace(policy, old
 
 func objects(t *testing.T, text string) []policies.Object {
 	t.Helper()
-	found, findings := manifest.ReadObjects([]policies.Source{{Name: "in.yaml", Data: []byte(text)}})
+	found, findings := manifest.ReadObjects([]policies.Source{{Name: "in.yaml", Data: []byte(text)}}, nil)
 	if findings != nil {
 		t.Fatal(findings)
 	}

@@ -3,6 +3,10 @@ package policytest
 
 import (
 	"encoding/json"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
@@ -32,16 +36,29 @@ type testCase struct {
 	Subresource string            `json:"subresource"`
 	User        string            `json:"user"`
 	Groups      oneOrMore[string] `json:"groups"`
+	// UserInfo is the whole user. User and Groups replace its own.
+	UserInfo authenticationv1.UserInfo `json:"userInfo"`
+	DryRun   bool                      `json:"dryRun"`
+	// Time is now, for exceptions and for what the server stamps on an object.
+	Time *time.Time `json:"time"`
 	// Namespace is a name, or the metadata of a Namespace.
-	Namespace  any                   `json:"namespace"`
-	Params     oneOrMore[any]        `json:"params"`
-	Authorizer oneOrMore[permission] `json:"authorizer"`
+	Namespace any            `json:"namespace"`
+	Params    oneOrMore[any] `json:"params"`
+	// AbsentParams are the names of objects beside the policies that this case is without.
+	AbsentParams oneOrMore[string]     `json:"absentParams"`
+	Authorizer   oneOrMore[permission] `json:"authorizer"`
 
-	Expect  simulate.Outcome  `json:"expect"`
-	By      string            `json:"by"`
-	Message oneOrMore[string] `json:"message"`
-	Changes any               `json:"changes"`
-	Result  any               `json:"result"`
+	Expect  simulate.Outcome    `json:"expect"`
+	By      string              `json:"by"`
+	Binding string              `json:"binding"`
+	Message oneOrMore[string]   `json:"message"`
+	Reason  metav1.StatusReason `json:"reason"`
+	// Failures is how many have the expected outcome, of the policy and binding if they are named.
+	Failures *int `json:"failures"`
+	// AuditAnnotations has values by key. A null one must be absent.
+	AuditAnnotations map[string]*string `json:"auditAnnotations"`
+	Changes          any                `json:"changes"`
+	Result           any                `json:"result"`
 	// Generates has a part of each generated object, in order.
 	Generates oneOrMore[object.Map] `json:"generates"`
 

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/celgate/celgate/cmd/celcheck/internal/merge"
+	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies/object"
@@ -23,7 +27,7 @@ func outcomeOf(r *simulate.Result) simulate.Outcome {
 	return r.Outcome()
 }
 
-// judge says how a result differs from the case's expect, by, message and generates. It returns "" when it does not.
+// judge says how a result differs from all that the case expects but the mutated object. It returns "" when it does not.
 func (c *testCase) judge(r *simulate.Result) string {
 	switch got := outcomeOf(r); {
 	case got == unmatched && c.Expect != unmatched:
@@ -32,8 +36,16 @@ func (c *testCase) judge(r *simulate.Result) string {
 		return fmt.Sprintf("expected %s, got %s", c.Expect, got)
 	}
 	messages := c.messages(r)
-	if c.By != "" && len(messages) == 0 {
-		return fmt.Sprintf("expected %s by %s", c.Expect, c.By)
+	switch {
+	case c.By+c.Binding != "" && len(messages) == 0:
+		return fmt.Sprintf("expected %s by %s", c.Expect, report.Named(cmp.Or(c.By, "any policy"), c.Binding))
+	case c.Failures != nil && *c.Failures != len(c.failures(r)):
+		return fmt.Sprintf("expected %s, got %d", report.Count(*c.Failures, "failure"), len(c.failures(r)))
+	case c.Reason != "" && c.Reason != r.Reason:
+		return fmt.Sprintf("expected the reason %s, got %q", c.Reason, r.Reason)
+	}
+	if problem := c.judgeAnnotations(r); problem != "" {
+		return problem
 	}
 	for _, want := range c.Message {
 		if !slices.ContainsFunc(messages, func(message string) bool { return strings.Contains(message, want) }) {
@@ -46,6 +58,25 @@ func (c *testCase) judge(r *simulate.Result) string {
 	for i, part := range c.Generates {
 		if made := r.Generated()[i]; !holds(made.Object, part) {
 			return fmt.Sprintf("%s differs from generates[%d]", object.Describe(made.Object), i)
+		}
+	}
+	return ""
+}
+
+// judgeAnnotations takes a key as the answer has it, or as policy/key, which is how kube-apiserver's own plugin writes it.
+func (c *testCase) judgeAnnotations(r *simulate.Result) string {
+	for _, key := range slices.Sorted(maps.Keys(c.AuditAnnotations)) {
+		got, present := r.AuditAnnotations[key]
+		if policy, own, found := strings.Cut(key, "/"); found {
+			got, present = r.AuditAnnotations[engine.AuditKey(policy, own)]
+		}
+		switch want := c.AuditAnnotations[key]; {
+		case want == nil && present:
+			return fmt.Sprintf("expected no audit annotation %s, got %q", key, got)
+		case want != nil && !present:
+			return fmt.Sprintf("expected the audit annotation %s, got only %q", key, slices.Sorted(maps.Keys(r.AuditAnnotations)))
+		case want != nil && *want != got:
+			return fmt.Sprintf("expected the audit annotation %s to be %q, got %q", key, *want, got)
 		}
 	}
 	return ""
@@ -67,27 +98,36 @@ func holds(value, part any) bool {
 	return value == part
 }
 
+// isBy reports whether the case's by and binding allow a cause.
+func (c *testCase) isBy(policy, binding string) bool {
+	return cmp.Or(c.By, policy) == policy && cmp.Or(c.Binding, binding) == binding
+}
+
+// failures are those that have the outcome which the case expects.
+func (c *testCase) failures(r *simulate.Result) []engine.Failure {
+	return slices.DeleteFunc(r.Failures(), func(f engine.Failure) bool {
+		expected := f.Errored && c.Expect == errored || simulate.OutcomeOf(f) == c.Expect
+		return !expected || !c.isBy(f.Policy, f.Binding)
+	})
+}
+
 // messages has an entry for each failure or change that the case expects.
 func (c *testCase) messages(r *simulate.Result) (messages []string) {
-	add := func(policy, message string) {
-		if c.By == "" || c.By == policy {
-			messages = append(messages, message)
-		}
+	if c.isBy("", "") {
+		messages = append(messages, r.Refusal())
 	}
-	add("", r.Refusal())
-	for _, f := range r.Failures() {
-		if f.Errored && c.Expect == errored || simulate.OutcomeOf(f) == c.Expect {
-			add(f.Policy, f.ClientMessage())
-		}
+	for _, f := range c.failures(r) {
+		messages = append(messages, f.ClientMessage())
 	}
 	for _, change := range r.Changes() {
-		if c.Expect == simulate.Patched && !change.Observed || c.Expect == simulate.Observed && change.Observed {
-			add(change.Policy, "")
+		expected := c.Expect == simulate.Patched && !change.Observed || c.Expect == simulate.Observed && change.Observed
+		if expected && c.isBy(change.Policy, change.Binding) {
+			messages = append(messages, "")
 		}
 	}
 	for _, g := range r.Generated() {
-		if c.Expect == simulate.Generated || c.Expect == simulate.Observed && g.Observed {
-			add(g.Policy, "")
+		if expected := c.Expect == simulate.Generated || c.Expect == simulate.Observed && g.Observed; expected && c.isBy(g.Policy, "") {
+			messages = append(messages, "")
 		}
 	}
 	return messages
@@ -101,9 +141,12 @@ func (c *testCase) expectedObject(ctx context.Context, r *simulate.Result, world
 	}
 	var err error
 	if c.Changes != nil {
-		if want, err = applyPatch(r.Submitted, c.Changes); err != nil {
+		if want, err = merge.Apply(r.Submitted, c.Changes); err != nil {
 			return nil, err
 		}
+	}
+	if reflect.DeepEqual(want, r.Object) {
+		return want, nil // It needs no defaults, and may have what decoding would drop.
 	}
 	kind, err := world.Kinds.Kind(ctx, object.Kind(r.Object))
 	if kind == nil {

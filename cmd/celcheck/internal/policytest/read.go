@@ -2,13 +2,14 @@ package policytest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/manifest"
@@ -43,31 +44,56 @@ func (f *file) defaultPolicies() string {
 }
 
 // meantAsTest takes in a document whose kind is misspelt, which would otherwise be skipped without a word.
-func meantAsTest(document any) bool {
-	fields, _ := document.(object.Map)
-	return fields["kind"] == policies.TestKind || fields["apiVersion"] == policies.TestAPIVersion && fields["cases"] != nil
+func meantAsTest(fields object.Map) bool {
+	kind := object.Text(fields, "kind")
+	return kind == policies.TestKind || fields["apiVersion"] == policies.TestAPIVersion && (fields["cases"] != nil || policies.Closest(kind, []string{policies.TestKind}) != "")
 }
 
-// readTests finds the tests of a file that is known to parse.
-func (f *file) readTests() (tests []*test, err error) {
-	var problems []error
+// Check finds what is wrong with the tests among some loaded sources, without running them, and counts them.
+func Check(loaded *policies.Loaded, sources []policies.Source) (findings []policies.Finding, count int) {
+	for _, source := range sources {
+		if n := countTests(loaded, source.Name); n > 0 {
+			_, _, found := readTests(source, n)
+			findings, count = append(findings, found...), count+n
+		}
+	}
+	return findings, count
+}
+
+func countTests(loaded *policies.Loaded, name string) (n int) {
+	for _, o := range loaded.Objects {
+		if o.Position.File == name && meantAsTest(o.Content) {
+			n++
+		}
+	}
+	return n
+}
+
+// readTests reads a source that has loaded, and in which some number of tests were seen.
+func readTests(source policies.Source, count int) (f *file, tests []*test, findings []policies.Finding) {
+	opened, _ := manifest.Open(source)
+	f = &file{File: opened}
+	r := reader{file: f}
 	for _, document := range yamldoc.Split(f.Text) {
 		root, _, _ := yamldoc.Parse(document.Text)
-		if root == nil || !meantAsTest(root.Value()) {
+		if root == nil || root.Kind != yamldoc.Mapping || !meantAsTest(root.Value().(object.Map)) {
 			continue
 		}
-		r := reader{file: f, documentOffset: document.Offset}
+		r.documentOffset = document.Offset
 		tests = append(tests, r.test(root))
-		problems = append(problems, r.problems...)
 	}
-	return tests, errors.Join(problems...)
+	r.documentOffset = 0
+	if len(tests) < count {
+		r.refuse(0, "a test must be a document of its own, not an item of a List")
+	}
+	return f, tests, f.Findings(r.problems...)
 }
 
-// reader reads one document, and collects all that is wrong with it.
+// reader reads the documents of a file, and collects all that is wrong with them.
 type reader struct {
 	file           *file
 	documentOffset int
-	problems       []error
+	problems       []manifest.Fault
 }
 
 func (r *reader) position(offset int) policies.Position {
@@ -75,7 +101,9 @@ func (r *reader) position(offset int) policies.Position {
 }
 
 func (r *reader) refuse(offset int, format string, args ...any) {
-	r.problems = append(r.problems, fmt.Errorf("%s: %s", r.position(offset), fmt.Sprintf(format, args...)))
+	r.problems = append(r.problems, manifest.Fault{
+		Offset: r.documentOffset + offset, Severity: policies.Error, Type: field.ErrorTypeInvalid, Message: fmt.Sprintf(format, args...),
+	})
 }
 
 func (r *reader) refuseKey(f yamldoc.Field, known []string) {
@@ -148,9 +176,9 @@ func (r *reader) testCase(c testCase, node *yamldoc.Node) *testCase {
 
 // caseKeys are in the order of testCase's fields.
 var caseKeys = func() (keys []string) {
-	for field := range reflect.TypeFor[testCase]().Fields() {
-		if field.IsExported() {
-			keys = append(keys, field.Tag.Get("json"))
+	for f := range reflect.TypeFor[testCase]().Fields() {
+		if f.IsExported() {
+			keys = append(keys, f.Tag.Get("json"))
 		}
 	}
 	return keys
@@ -167,9 +195,9 @@ func (r *reader) fill(c *testCase, node *yamldoc.Node) {
 			r.refuseKey(f, caseKeys)
 			continue
 		}
-		field := reflect.ValueOf(c).Elem().Field(index)
-		field.SetZero()
-		if err := object.DecodeStrictly(f.Value.Value(), field.Addr().Interface()); err != nil {
+		target := reflect.ValueOf(c).Elem().Field(index)
+		target.SetZero()
+		if err := object.DecodeStrictly(f.Value.Value(), target.Addr().Interface()); err != nil {
 			r.refuse(f.Offset, "%s: %s", f.Key, plainly.Replace(err.Error()))
 		}
 	}

@@ -1,11 +1,14 @@
 package policytest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/celgate/celgate/cmd/celcheck/internal/merge"
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
@@ -15,7 +18,11 @@ import (
 // request is what the case asks of the cluster.
 func (c *testCase) request() (request simulate.Request, err error) {
 	request = simulate.Request{Operation: strings.ToUpper(c.Operation), Subresource: c.Subresource, Trace: engine.Reasons}
-	request.User.Username, request.User.Groups = c.User, c.Groups
+	request.User, request.DryRun = c.UserInfo, c.DryRun
+	request.User.Username = cmp.Or(c.User, c.UserInfo.Username)
+	if c.Groups != nil {
+		request.User.Groups = c.Groups
+	}
 	request.Namespace, _ = c.Namespace.(string)
 	if metadata, defined := c.Namespace.(object.Map); defined {
 		request.Namespace, _ = metadata["name"].(string)
@@ -49,7 +56,7 @@ func (c *testCase) patchedObject(given, patch any) (object.Map, error) {
 	if len(objects) != 1 {
 		return nil, fmt.Errorf("%s holds %d objects, not one", given, len(objects))
 	}
-	return applyPatch(objects[0].Content, patch)
+	return merge.Apply(objects[0].Content, patch)
 }
 
 // objects reads what is inline, or in the file that is named.
@@ -65,7 +72,7 @@ func (c *testCase) objects(given any) ([]policies.Object, error) {
 }
 
 // world holds the objects beside the policies, and the case's own, which replace those of the same name.
-func (c *testCase) world(beside []policies.Object) (engine.World, error) {
+func (c *testCase) world(beside []policies.Object, version policies.Version) (engine.World, error) {
 	var own []policies.Object
 	for _, given := range c.Params {
 		params, err := c.objects(given)
@@ -77,10 +84,20 @@ func (c *testCase) world(beside []policies.Object) (engine.World, error) {
 	if metadata, defined := c.Namespace.(object.Map); defined {
 		own = append(own, policies.Object{Content: object.Map{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, Position: c.position})
 	}
+	for _, name := range c.AbsentParams {
+		if !slices.ContainsFunc(beside, func(o policies.Object) bool { return object.Name(o.Content) == name }) {
+			return engine.World{}, fmt.Errorf("absentParams: no object beside the policies is named %q", name)
+		}
+	}
 	kept := slices.DeleteFunc(slices.Clone(beside), func(o policies.Object) bool {
-		return slices.ContainsFunc(own, func(other policies.Object) bool {
+		isParam := o.Content["kind"] != "Namespace"
+		return isParam && slices.Contains(c.AbsentParams, object.Name(o.Content)) || slices.ContainsFunc(own, func(other policies.Object) bool {
 			return simulate.IdentityOf(o.Content, "") == simulate.IdentityOf(other.Content, "")
 		})
 	})
-	return simulate.Files(append(kept, own...))
+	world, err := simulate.Cluster{Objects: append(kept, own...), Version: version}.World()
+	if c.Time != nil {
+		world.Now = func() time.Time { return *c.Time }
+	}
+	return world, err
 }

@@ -1,6 +1,7 @@
 package policytest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 type Options struct {
 	Only                    *regexp.Regexp // It is matched against TEST/CASE. Nil selects every case.
 	Update, RequireCoverage bool
+	// Files reads the tests and their policies. The default reads for the newest version.
+	Files *policies.Files
 }
 
 type runner struct {
@@ -32,6 +35,7 @@ type runner struct {
 
 // Run runs the tests in some files and folders. An error means that a file is unreadable or invalid.
 func Run(ctx context.Context, paths []string, options Options) (*Results, error) {
+	options.Files = cmp.Or(options.Files, &policies.Files{})
 	r := &runner{Options: options, results: Results{requireCoverage: options.RequireCoverage}}
 	if err := r.find(paths); err != nil {
 		return nil, err
@@ -57,20 +61,19 @@ func Run(ctx context.Context, paths []string, options Options) (*Results, error)
 
 // find reads the tests, and notes every policy, so that one with no test counts as not covered.
 func (r *runner) find(paths []string) error {
-	sources, err := manifest.ReadPaths(paths, nil)
+	sources, err := r.Files.Read(paths, nil)
 	if err != nil {
 		return err
 	}
 	var problems []error
 	for _, source := range sources {
 		// Each file is loaded alone, since policies that are tested apart may share a name.
-		loaded := new(policies.Loader).Load([]policies.Source{source})
+		loaded, _ := r.Files.LoadSources([]policies.Source{source}, policies.ForChecking)
 		r.coverage.include(loaded)
-		tests := slices.DeleteFunc(loaded.Objects, func(o policies.Object) bool { return !meantAsTest(o.Content) })
 		if err := loaded.Err(); err != nil {
 			problems = append(problems, err)
-		} else if len(tests) > 0 {
-			problems = append(problems, r.addFile(source, len(tests)))
+		} else if n := countTests(loaded, source.Name); n > 0 {
+			problems = append(problems, r.addFile(source, n))
 		}
 	}
 	if err := errors.Join(problems...); err != nil {
@@ -83,12 +86,8 @@ func (r *runner) find(paths []string) error {
 }
 
 func (r *runner) addFile(source policies.Source, testCount int) error {
-	opened, _ := manifest.Open(source) // The source has loaded, so it has no fault.
-	f := &file{File: opened}
-	tests, err := f.readTests()
-	if len(tests) < testCount {
-		return fmt.Errorf("%s: a test must be a document of its own, not an item of a List", f.Name)
-	}
+	f, tests, findings := readTests(source, testCount)
+	err := manifest.Errors(findings)
 	for _, t := range tests {
 		// To celgate, a test is an object like any other, and it refuses a name that is defined twice.
 		if i := slices.IndexFunc(r.tests, func(other *test) bool { return other.name == t.name }); i >= 0 && t.name != "" {
@@ -101,14 +100,14 @@ func (r *runner) addFile(source policies.Source, testCount int) error {
 }
 
 func (r *runner) runTest(ctx context.Context, t *test) error {
-	loaded, err := policies.LoadFiles(nil, t.policyPaths...)
+	loaded, err := r.Files.Load(t.policyPaths...)
 	if err != nil {
 		return fmt.Errorf("%s: reading the test's policies:\n%w", t.position, err)
 	}
 	if len(loaded.Policies) == 0 {
 		return fmt.Errorf("%s: found no policy in %s; name the files to test in the field policies", t.position, strings.Join(t.policyPaths, ", "))
 	}
-	loaded.Objects = t.withoutSamples(loaded.Objects)
+	loaded.Objects = r.withoutSamples(t, loaded.Objects)
 	covered := r.coverage.include(loaded)
 	for _, c := range t.cases {
 		if r.Only != nil && !r.Only.MatchString(t.name+"/"+c.Name) {
@@ -116,7 +115,7 @@ func (r *runner) runTest(ctx context.Context, t *test) error {
 			continue
 		}
 		verdict := CaseResult{Position: c.position, Test: t.name, Name: c.Name, Status: Passed}
-		result, world, err := c.simulate(ctx, loaded)
+		result, world, err := c.simulate(ctx, loaded, r.Files.Loader.Version)
 		if err == nil {
 			for _, policy := range covered {
 				policy.record(result)
@@ -136,21 +135,22 @@ func (r *runner) runTest(ctx context.Context, t *test) error {
 }
 
 // withoutSamples drops the objects of the files that cases name, which would otherwise be in every case's cluster.
-func (t *test) withoutSamples(objects []policies.Object) []policies.Object {
+func (r *runner) withoutSamples(t *test, objects []policies.Object) []policies.Object {
 	samples := map[string]bool{}
 	for _, c := range t.cases {
 		for _, given := range append([]any{c.Object, c.OldObject}, c.Params...) {
 			if path, named := given.(string); named {
 				samples[c.file.beside(path)] = true
+				r.Files.Use(c.file.beside(path))
 			}
 		}
 	}
 	return slices.DeleteFunc(objects, func(o policies.Object) bool { return samples[o.Position.File] })
 }
 
-func (c *testCase) simulate(ctx context.Context, loaded *policies.Loaded) (*simulate.Result, engine.World, error) {
+func (c *testCase) simulate(ctx context.Context, loaded *policies.Loaded, version policies.Version) (*simulate.Result, engine.World, error) {
 	request, requestErr := c.request()
-	world, worldErr := c.world(loaded.Objects)
+	world, worldErr := c.world(loaded.Objects, version)
 	if err := errors.Join(requestErr, worldErr); err != nil {
 		return nil, world, err
 	}

@@ -115,13 +115,13 @@ func TestCases(t *testing.T) {
 
 func TestInvalidTests(t *testing.T) {
 	for cases, want := range map[string]string{
-		"":                                       "p.test.yaml:1:1: a test needs a list of cases",
-		"- {name: c, expct: allowed}":            `p.test.yaml:7:13: unknown field "expct"; did you mean "expect"?`,
-		"- {name: c, user: [a]}":                 "p.test.yaml:7:13: user: found array, expected string",
-		"- {name: c, authorizer: {allow: true}}": `p.test.yaml:7:13: authorizer: unknown field "[0].allow"`,
-		"- {name: c, expect: allowed}\n---\n{apiVersion: celgate.dev/v1alpha1, kind: Tests, metadata: {name: u}, cases: [{name: c, object: pod.yaml, expect: allowed}]}": "p.test.yaml:9:1: a test has apiVersion celgate.dev/v1alpha1 and kind PolicyTest",
+		"":                                       "p.test.yaml:1:1: error: a test needs a list of cases",
+		"- {name: c, expct: allowed}":            `p.test.yaml:7:13: error: unknown field "expct"; did you mean "expect"?`,
+		"- {name: c, user: [a]}":                 "p.test.yaml:7:13: error: user: found array, expected string",
+		"- {name: c, authorizer: {allow: true}}": `p.test.yaml:7:13: error: authorizer: unknown field "[0].allow"`,
+		"- {name: c, expect: allowed}\n---\n{apiVersion: celgate.dev/v1alpha1, kind: Tests, metadata: {name: u}, cases: [{name: c, object: pod.yaml, expect: allowed}]}": "p.test.yaml:9:1: error: a test has apiVersion celgate.dev/v1alpha1 and kind PolicyTest",
 
-		"- {name: c}": `p.test.yaml:7:3: expect must be one of [allowed denied warned audited observed patched generated unmatched error], not ""`,
+		"- {name: c}": `p.test.yaml:7:3: error: expect must be one of [allowed denied warned audited observed patched generated unmatched error], not ""`,
 	} {
 		if _, err := run(t, cases, policytest.Options{}); fmt.Sprint(err) != want {
 			t.Errorf("%s:\ngot  %v\nwant %s", cases, err, want)
@@ -189,8 +189,8 @@ func TestUpdateLeavesAnAnchorAlone(t *testing.T) {
 }
 
 func TestTheManualsExample(t *testing.T) {
-	t.Chdir("../../../../docs")
-	page, pageErr := os.ReadFile("testing.md")
+	t.Chdir("../../../../docs/reference")
+	page, pageErr := os.ReadFile("tests.md")
 	folder, folderErr := os.Getwd()
 	_, example, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/celgate/celgate/cmd/celcheck/internal/merge"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies/manifest"
 	"github.com/celgate/celgate/policies/manifest/yamldoc"
@@ -27,12 +28,9 @@ func (e edit) apply(text string) string { return text[:e.start] + e.text + text[
 
 // update plans to rewrite the case's changes or result.
 func (c *testCase) update(r *simulate.Result) (err error) {
-	key, value := "result", r.Object
+	key, value := "result", any(r.Object)
 	if c.Changes != nil {
-		key = "changes"
-		if value, err = mergePatch(r.Submitted, r.Object); err != nil {
-			return err
-		}
+		key, value = "changes", merge.Between(r.Submitted, r.Object)
 	}
 	refusal := fmt.Errorf("cannot update %s without changing something else: write %s: {} in the case itself, with no anchor or alias", key, key)
 	field, own := c.node.Find(key)
@@ -53,7 +51,7 @@ func (c *testCase) update(r *simulate.Result) (err error) {
 }
 
 // changesOnly reads the edited document back, and reports whether it differs from the old one in just the case's key.
-func (c *testCase) changesOnly(e edit, key string, value object.Map) bool {
+func (c *testCase) changesOnly(e edit, key string, value any) bool {
 	parse := func(text string) *yamldoc.Node {
 		documents := yamldoc.Split(text)
 		i := slices.IndexFunc(documents, func(d yamldoc.Document) bool { return d.Offset == c.documentOffset })
@@ -71,7 +69,7 @@ func (c *testCase) changesOnly(e edit, key string, value object.Map) bool {
 }
 
 // blockEdit replaces a key, at start, and the lines that are indented below it. Their comments move to the top of the new value.
-func blockEdit(text string, start int, key string, value object.Map) (edit, error) {
+func blockEdit(text string, start int, key string, value any) (edit, error) {
 	indent := strings.Repeat(" ", start-strings.LastIndexByte(text[:start], '\n')-1)
 	end, offset := start, start
 	for line := range strings.Lines(text[start:]) {
@@ -97,7 +95,7 @@ func blockEdit(text string, start int, key string, value object.Map) (edit, erro
 }
 
 // flowEdit replaces a value in braces or brackets, which ends at the first place where it is whole.
-func flowEdit(text string, start int, value object.Map) (edit, error) {
+func flowEdit(text string, start int, value any) (edit, error) {
 	for end := start + 1; end <= len(text); end++ {
 		if text[end-1] != '}' && text[end-1] != ']' {
 			continue

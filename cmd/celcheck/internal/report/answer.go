@@ -64,7 +64,7 @@ func Details(r *simulate.Result) (lines Lines) {
 		lines.Add(0, nil, f.Message)
 	}
 	for _, c := range r.Changes() {
-		text := "patched by " + named(c.Policy, c.Binding)
+		text := "patched by " + Named(c.Policy, c.Binding)
 		if c.Observed {
 			text = "would be " + text
 		}
@@ -106,7 +106,10 @@ func findingsOf(r *simulate.Result) (all []policies.Finding) {
 		add("refused", "refused: "+refusal, true)
 	}
 	for _, f := range r.Failures() {
-		add(f.Policy, action(f, r.InGeneration(f))+" "+named(f.Policy, f.Binding)+": "+f.ClientMessage(), f.Effect == engine.Denied)
+		add(f.Policy, action(f, r.InGeneration(f))+" "+Named(f.Policy, f.Binding)+": "+f.ClientMessage(), f.Effect == engine.Denied)
+		if f.WarningDropped() {
+			add("dropped-warning", "note: kube-apiserver drops this warning, since it has a line break or another control character; give the validation a message of one line", false)
+		}
 	}
 	return all
 }
@@ -125,8 +128,8 @@ func action(f engine.Failure, generating bool) string {
 	return "let through by"
 }
 
-// named leaves out a binding that has its policy's name.
-func named(policy, binding string) string {
+// Named leaves out a binding that has its policy's name.
+func Named(policy, binding string) string {
 	if binding == "" || binding == policy {
 		return policy
 	}

@@ -32,15 +32,15 @@ func Explain(r *simulate.Result, set policies.Set) (lines Lines) {
 }
 
 func explainStep(step engine.Step, p *policies.Policy) (lines Lines) {
-	name := named(step.Policy, step.Binding)
+	name := Named(step.Policy, step.Binding)
 	if step.Param != "" {
 		name += " with param " + step.Param
 	}
 	switch {
 	case step.Skipped != "":
 		lines.Add(0, Faint, name+": skipped: "+step.Skipped)
-		lines.Nest(1, explainValues(step.Values))
-	case p.Phase == policies.Mutating && len(step.Applied) == 0:
+		lines.Nest(1, ExplainValues(step.Values))
+	case p.Phase == policies.Mutating && len(step.Applied)+len(step.Failed) == 0:
 		lines.Add(0, nil, name+": matched, and changed nothing")
 	default:
 		lines.Add(0, nil, name+": matched")
@@ -52,6 +52,10 @@ func explainStep(step engine.Step, p *policies.Policy) (lines Lines) {
 			lines.Add(1, Good, fmt.Sprintf("mutations[%d] changed the object", i))
 		}
 	}
+	for _, failed := range step.Failed {
+		lines.Add(1, Bad, fmt.Sprintf("mutations[%d] failed: %s", failed.Index, failed.Error))
+		lines.Nest(2, ExplainValues(failed.Values))
+	}
 	for i, check := range step.Validations {
 		heading := fmt.Sprintf("validations[%d] ", i)
 		switch {
@@ -62,12 +66,17 @@ func explainStep(step engine.Step, p *policies.Policy) (lines Lines) {
 		default:
 			lines.Add(1, Bad, heading+"failed")
 		}
-		lines.Nest(2, explainValues(check.Values))
+		lines.Nest(2, ExplainValues(check.Values))
+		if check.MessageProblem != "" {
+			lines.Add(1, Doubtful, heading+"has the plain message, because its messageExpression failed: "+check.MessageProblem)
+			lines.Nest(2, ExplainValues(check.MessageValues))
+		}
 	}
 	return lines
 }
 
-func explainValues(values []cel.Observation) (lines Lines) {
+// ExplainValues has a line for each subexpression.
+func ExplainValues(values []cel.Observation) (lines Lines) {
 	for _, v := range values {
 		lines.Add(v.Depth, nil, strings.TrimSpace(v.Expression)+" → "+v.Value)
 	}

@@ -1,10 +1,13 @@
 package report
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/fatih/color"
 	"golang.org/x/text/width"
@@ -15,43 +18,35 @@ import (
 // excerptReach is how many characters of a line are shown on each side of the caret. A line can be a whole file.
 const excerptReach = 100
 
-var severityColors = map[policies.Severity]*color.Color{policies.Error: Bad, policies.Warning: Doubtful}
+var severityColors = map[policies.Severity]*color.Color{policies.Error: Bad, policies.Warning: Doubtful, policies.Info: Faint}
 
 // WriteFindings writes a whole report of errors and warnings about files. In text, each has its source line and a caret.
 func WriteFindings(format string, out io.Writer, findings []policies.Finding) error {
-	w := NewWriter(format, "findings", out)
+	buffered := bufio.NewWriter(out)
+	w := NewWriter(format, "findings", buffered)
 	for _, f := range findings {
 		heading := Line{Color: severityColors[f.Severity], Text: Printable(f.String())}
 		w.Add(Result{Position: f.Position, Findings: []policies.Finding{f}, Heading: heading, Details: func() Lines { return source(f) }, Data: f})
 	}
-	return w.Close(Summary{})
+	return errors.Join(w.Close(Summary{}), buffered.Flush())
 }
 
 func source(f policies.Finding) Lines {
-	if strings.TrimSpace(f.SourceLine) == "" {
+	before, after := excerpt(f.SourceLine, f.SourceOffset)
+	if strings.TrimSpace(before+after) == "" {
 		return nil
 	}
-	before, after := excerpt(f.SourceLine, f.Column)
 	number := fmt.Sprintf("%3d", f.Line)
 	return Lines{{Text: number + " | " + before + after}, {Text: blankOut(number) + " | " + blankOut(Printable(before)) + "^"}}
 }
 
-// excerpt cuts a line before a column, and shortens both parts.
-func excerpt(line string, column int) (before, after string) {
-	start, caret, end := 0, len(line), len(line)
-	current := 0
-	for offset := range line {
-		current++
-		if current == column-excerptReach {
-			start = offset
-		}
-		if current == column {
-			caret = offset
-		}
-		if current == column+excerptReach {
-			end = offset
-			break
-		}
+// excerpt cuts a line at a byte offset, and shortens both parts.
+func excerpt(line string, caret int) (before, after string) {
+	start, end := caret, caret
+	for range excerptReach {
+		_, back := utf8.DecodeLastRuneInString(line[:start])
+		_, ahead := utf8.DecodeRuneInString(line[end:])
+		start, end = start-back, end+ahead
 	}
 	before, after = line[start:caret], line[caret:end]
 	if start > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/object"
 )
 
@@ -18,6 +19,8 @@ type sarifWriter struct {
 	out            io.Writer
 	rules, results []object.Map
 }
+
+var sarifLevels = map[policies.Severity]string{policies.Error: "error", policies.Warning: "warning", policies.Info: "note"}
 
 func (w *sarifWriter) Add(r Result) {
 	for _, f := range r.Findings {
@@ -30,7 +33,7 @@ func (w *sarifWriter) Add(r Result) {
 			message = subject + ": " + message
 		}
 		w.results = append(w.results, object.Map{
-			"ruleId": id, "level": f.Severity, "message": object.Map{"text": message},
+			"ruleId": id, "level": sarifLevels[f.Severity], "message": object.Map{"text": message},
 			"locations": []object.Map{{"physicalLocation": object.Map{
 				"artifactLocation": object.Map{"uri": fileURI(r.Position.File)},
 				"region":           object.Map{"startLine": r.Position.Line, "startColumn": r.Position.Column},

@@ -22,7 +22,7 @@ func TestCaret(t *testing.T) {
 	} {
 		finding := policies.Finding{
 			Position: policies.Position{File: "f\n", Line: 1, Column: test.column},
-			Severity: policies.Error, Message: "m\x07", SourceLine: test.line,
+			Severity: policies.Error, Message: "m\x07", SourceLine: test.line, SourceOffset: len(string([]rune(test.line)[:test.column-1])),
 		}
 		var out strings.Builder
 		if err := report.WriteFindings("text", &out, []policies.Finding{finding}); err != nil {

@@ -1,4 +1,5 @@
-package policytest
+// Package merge applies patches as kubectl patch does, and finds the patch between two objects.
+package merge
 
 import (
 	"encoding/json"
@@ -16,8 +17,8 @@ import (
 	"github.com/celgate/celgate/policies/object"
 )
 
-// applyPatch patches as kubectl does: a list is a JSON patch, and a mapping is merged, strategically if the kind is built in.
-func applyPatch(o object.Map, patch any) (object.Map, error) {
+// Apply patches as kubectl does: a list is a JSON patch, and a mapping is merged, strategically if the kind is built in.
+func Apply(o object.Map, patch any) (object.Map, error) {
 	var apply func(original, patch []byte) ([]byte, error)
 	switch patch.(type) {
 	case nil:
@@ -47,23 +48,32 @@ func applyOperations(original, patch []byte) ([]byte, error) {
 	return operations.Apply(original)
 }
 
-// mergePatch is the patch with which applyPatch turns before into after.
-func mergePatch(before, after object.Map) (object.Map, error) {
-	typed := builtinType(before)
-	if typed == nil {
-		return throughJSON(jsonpatch.CreateMergePatch, before, after)
+// Between is the patch with which Apply turns before into after. It is a mapping where one will do, and otherwise a JSON patch.
+func Between(before, after object.Map) any {
+	create := jsonpatch.CreateMergePatch
+	if typed := builtinType(before); typed != nil {
+		create = func(a, b []byte) ([]byte, error) { return strategicpatch.CreateTwoWayMergePatch(a, b, typed) }
 	}
-	patch, err := throughJSON(func(a, b []byte) ([]byte, error) { return strategicpatch.CreateTwoWayMergePatch(a, b, typed) }, before, after)
-	if err != nil {
-		return nil, err
+	if whole, err := throughJSON(create, before, after); err == nil {
+		// The order of a list is spelt out only where it is needed.
+		short := runtime.DeepCopyJSON(whole)
+		dropElementOrder(short)
+		for _, patch := range []object.Map{short, whole} {
+			if got, err := Apply(before, patch); err == nil && reflect.DeepEqual(got, after) {
+				return patch
+			}
+		}
 	}
-	// The order of a list is spelt out only where it is needed.
-	short := runtime.DeepCopyJSON(patch)
-	dropElementOrder(short)
-	if got, err := applyPatch(before, short); err == nil && reflect.DeepEqual(got, after) {
-		return short, nil
+	// A merge cannot write a null, nor two items with one key.
+	var operations []any
+	for _, o := range object.Diff(before, after) {
+		operation := object.Map{"op": o.Op, "path": o.Path}
+		if o.Value != nil {
+			operation["value"] = *o.Value
+		}
+		operations = append(operations, operation)
 	}
-	return patch, nil
+	return operations
 }
 
 func dropElementOrder(patch any) {

@@ -1,8 +1,4 @@
-// Package patch applies the two kinds of mutation to an object, and describes the sum of them as one JSON patch.
-//
-// Objects are unstructured and immutable. A result shares every untouched map and list with its input,
-// so the work follows the size of a change and not that of the object.
-package patch
+package object
 
 import (
 	"maps"
@@ -10,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/celgate/celgate/policies/object"
 )
 
 // Operation is one step of an RFC 6902 patch.
@@ -52,7 +46,7 @@ func (d *differ) value(path string, before, after any) {
 			return
 		}
 	}
-	if !object.Same(before, after) {
+	if !Same(before, after) {
 		d.put("replace", path, after)
 	}
 }
@@ -62,7 +56,7 @@ var escaper = strings.NewReplacer("~", "~0", "/", "~1")
 func (d *differ) object(path string, before, after map[string]any) {
 	changed := map[string]bool{}
 	for key, old := range before {
-		if now, kept := after[key]; !kept || !object.Same(old, now) {
+		if now, kept := after[key]; !kept || !Same(old, now) {
 			changed[key] = true
 		}
 	}
@@ -102,7 +96,7 @@ func (d *differ) list(path string, before, after []any) {
 			d.remove(at)
 			before = before[1:]
 		default:
-			if !object.Same(before[0], rest[0]) {
+			if !Same(before[0], rest[0]) {
 				d.value(at, before[0], rest[0])
 			}
 			before, i = before[1:], i+1
@@ -116,8 +110,8 @@ func comesLater(item any, list []any, few int) bool {
 		return false
 	}
 	return slices.IndexFunc(list[:min(few, lookahead)+1], func(other any) bool {
-		return equal(item, other) || (object.NameOf(item) != "" && object.NameOf(item) == object.NameOf(other))
+		return equal(item, other) || (NameOf(item) != "" && NameOf(item) == NameOf(other))
 	}) > 0
 }
 
-func equal(a, b any) bool { return object.Same(a, b) || reflect.DeepEqual(a, b) }
+func equal(a, b any) bool { return Same(a, b) || reflect.DeepEqual(a, b) }

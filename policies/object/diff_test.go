@@ -1,4 +1,4 @@
-package patch
+package object
 
 import (
 	"encoding/json"
