@@ -12,8 +12,12 @@ import (
 // Version is a minor version of Kubernetes, such as 34 for 1.34. Zero stands for Newest.
 type Version uint
 
-// Oldest is the first version with ValidatingAdmissionPolicy v1. Newest is that of the Kubernetes libraries in go.mod.
-const Oldest, Newest Version = 30, 37
+const (
+	// Oldest is the first version with ValidatingAdmissionPolicy v1.
+	Oldest Version = 30
+	// Newest is that of the Kubernetes libraries in go.mod.
+	Newest Version = 37
+)
 
 // ParseVersion reads a version such as 1.34, v1.34.3 or v1.34.3-eks-1, and refuses one whose answers are not known.
 func ParseVersion(text string) (Version, error) {

@@ -32,7 +32,7 @@ func Example() {
 	defer request.Release()
 	decision, err := admission.Validate(context.Background(), request, engine.AllPolicies)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	for _, failure := range decision.Failures {
 		fmt.Println(failure.Policy, failure.Effect, failure.Message())

@@ -58,13 +58,12 @@ type Failure struct {
 	borrows *policies.Exception
 }
 
-// failureScope says how much of a policy has failed.
+// failureScope says how much of a policy has failed. The zero value is one expression.
 type failureScope uint8
 
 const (
-	oneExpression failureScope = iota
 	// wholePolicy is an error in the matchConditions or an exhausted budget, for which Index means nothing.
-	wholePolicy
+	wholePolicy failureScope = iota + 1
 	// configuration is an error that comes before any expression, such as a missing param.
 	configuration
 )

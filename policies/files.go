@@ -30,10 +30,17 @@ type (
 )
 
 // Error marks what kube-apiserver would refuse, and the others mark advice.
-const Error, Warning, Info = manifest.Error, manifest.Warning, manifest.Info
+const (
+	Error   = manifest.Error
+	Warning = manifest.Warning
+	Info    = manifest.Info
+)
 
 // TestAPIVersion and TestKind are the type of a test for "celcheck test".
-const TestAPIVersion, TestKind = ownGroup + "/v1alpha1", "PolicyTest"
+const (
+	TestAPIVersion = ownGroup + "/v1alpha1"
+	TestKind       = "PolicyTest"
+)
 
 // IsTest reports whether a document is a test, which is neither a param nor a manifest.
 func IsTest(o Object) bool {
@@ -81,6 +88,9 @@ func (f *Files) Manifests(paths ...string) (objects []Object, warnings []Finding
 	objects = slices.DeleteFunc(objects, IsTest)
 	for _, o := range objects {
 		f.Use(o.Position.File)
+	}
+	for _, finding := range findings {
+		f.Use(finding.File)
 	}
 	return objects, findings, manifest.Errors(findings)
 }

@@ -78,7 +78,7 @@ func needsOf(set Set, purpose Purpose) needs {
 	add := func(kind string, clues ...string) { n[kind] = append(n[kind], clues...) }
 	for _, p := range set.Policies {
 		for _, rule := range p.Match.ResourceRules {
-			add(kinds.CRD.Kind, slices.DeleteFunc(slices.Clone(rule.APIGroups), kinds.IsClosedGroup)...)
+			add(kinds.CRD.Kind, slices.DeleteFunc(slices.Clone(rule.APIGroups), func(group string) bool { return group == "*" || kinds.IsClosedGroup(group) })...)
 		}
 		if p.ParamKind == nil {
 			continue

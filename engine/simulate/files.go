@@ -46,7 +46,7 @@ type files struct {
 
 // World has no authorizer, so a policy that asks one leaves the answer Unknown.
 func (c Cluster) World() (engine.World, error) {
-	registry, unreadable := manifest.Kinds(slices.DeleteFunc(slices.Clone(c.Objects), isUnusable))
+	registry, unreadable := manifest.Kinds(c.Objects)
 	f := &files{c, registry.At(c.Version.Minor()), map[string]*engine.Namespace{}, map[schema.GroupVersionKind]*engine.ParamSet{}, map[Identity]policies.Object{}}
 	var problems []error
 	for _, crd := range unreadable {
@@ -72,16 +72,13 @@ func namespaceNamed(name string) object.Map {
 	return object.Map{"apiVersion": "v1", "kind": "Namespace", "metadata": object.Map{"name": name}}
 }
 
-// isUnusable is true for a Found object that no cluster would take, and that an answer which needs it will name as lacking.
+// isUnusable is true for a Found object, other than a param, that no cluster would take. It does not stop the run.
 func isUnusable(o policies.Object) bool {
-	var err error
-	switch kind := object.Kind(o.Content); {
-	case !o.Found:
-	case kind == kinds.CRD:
-		_, err = kinds.Define(o.Content)
-	case kind == namespaceKind || slices.Contains(kinds.PluginInputs, kind):
-		_, _, err = kinds.Builtin().Find(kind).Decode(o.Content)
+	kind := object.Kind(o.Content)
+	if !o.Found || kind != namespaceKind && !slices.Contains(kinds.PluginInputs, kind) {
+		return false
 	}
+	_, _, err := kinds.Builtin().Find(kind).Decode(o.Content)
 	return err != nil
 }
 

@@ -43,6 +43,6 @@ func mayName(rule v1.NamedRuleWithOperations, kind schema.GroupVersionKind) bool
 		if i < 0 {
 			return inGroup
 		}
-		return (inGroup || closed) && policies.Closest(kind.Kind, []string{builtIn()[i].Kind}) != ""
+		return inGroup && closed || (inGroup || closed) && policies.Closest(kind.Kind, []string{builtIn()[i].Kind}) != ""
 	})
 }

@@ -108,7 +108,7 @@ func (k *Kind) Merging(names []string) (atomic bool, keys []string) {
 			return false, nil
 		}
 		next := atom.Map.ElementType
-		if declared, found := atom.Map.FindField(name); found {
+		if declared, found := atom.FindField(name); found {
 			next = declared.Type
 		}
 		atom, _ = root.Schema.Resolve(next)
@@ -122,11 +122,11 @@ func (k *Kind) Merging(names []string) (atomic bool, keys []string) {
 		return false, nil
 	}
 	item, _ := root.Schema.Resolve(atom.List.ElementType)
-	return atom.List.ElementRelationship == mergeschema.Atomic, slices.DeleteFunc(slices.Clone(atom.List.Keys), func(key string) bool {
+	return atom.List.ElementRelationship == mergeschema.Atomic, slices.DeleteFunc(slices.Clone(atom.Keys), func(key string) bool {
 		if item.Map == nil {
 			return true
 		}
-		declared, _ := item.Map.FindField(key)
+		declared, _ := item.FindField(key)
 		return declared.Default != nil && declared.Default != "" && declared.Default != 0
 	})
 }

@@ -47,7 +47,7 @@ func (l *Linter) Check(loaded *policies.Loaded) []policies.Finding {
 }
 
 func (l *Linter) check(loaded *policies.Loaded, complete bool) []policies.Finding {
-	l.define(loaded.Objects)
+	l.Define(loaded.Objects)
 	all := &ensemble{Set: loaded.Set, objects: loaded.Objects, complete: complete}
 	known := l.groups
 	l.groups = map[*policies.Policy]*group{}
@@ -67,17 +67,13 @@ func (l *Linter) check(loaded *policies.Loaded, complete bool) []policies.Findin
 	return append(slices.Clone(l.unreadable), l.locate(found, loaded.Locator())...)
 }
 
-// define makes the catalog, unless the CRDs are those of the last time.
-func (l *Linter) define(objects []policies.Object) {
+// Define takes the schemas of the CRDs among some objects, unless they are those of the last time. Check does so itself.
+func (l *Linter) Define(objects []policies.Object) {
 	definitions := slices.DeleteFunc(slices.Clone(objects), func(o policies.Object) bool { return object.Kind(o.Content) != kinds.CRD })
 	if l.catalog != nil && l.catalog.version == l.Version && slices.EqualFunc(definitions, l.definitions, sameObject) {
 		return
 	}
-	// A Found one that cannot be read is most likely a patch.
 	registry, unreadable := manifest.Kinds(definitions)
-	unreadable = slices.DeleteFunc(unreadable, func(f policies.Finding) bool {
-		return slices.ContainsFunc(definitions, func(o policies.Object) bool { return o.Found && o.Position == f.Position })
-	})
 	for i := range unreadable {
 		unreadable[i].Severity = policies.Warning // The CRD's kind is then unknown, which causes no advice.
 	}

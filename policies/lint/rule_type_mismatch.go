@@ -27,11 +27,12 @@ func (w *walker) checkArguments(e ast.Expr, args []value) {
 	case operators.Add:
 		w.checkSum(w.at(e.ID()), args[0], args[1])
 	case operators.In:
-		if args[1].literal && len(args[1].items) > 0 {
+		switch {
+		case args[1].literal && len(args[1].items) > 0:
 			w.checkComparison(w.at(e.ID()), args[0], args[1].items[0])
-		} else if args[1].category() == kinds.List {
+		case args[1].category() == kinds.List:
 			w.checkComparison(w.at(e.ID()), args[0], args[1].element())
-		} else {
+		default:
 			w.expect(w.at(e.ID()), args[1], "the operator in needs a list or a map; use contains(), or split() it first", kinds.Map, kinds.Record)
 		}
 	default:

@@ -21,12 +21,9 @@ type Loop struct {
 	Variables   []string
 }
 
-// Types gives what an expression may be, for each kind that a policy matches, within some loops. It knows the CRDs of the last Check.
+// Types gives what an expression may be, for each kind that a policy matches, within some loops. Call Define first.
 // The policy need not be valid, and its variables need only a Source. What cannot be followed has no types.
 func (l *Linter) Types(policy *policies.Policy, loops []Loop, expression string) (found []kinds.Type) {
-	if l.catalog == nil {
-		l.define(nil)
-	}
 	source := "(" + expression + "\n)." + probeField
 	for _, loop := range slices.Backward(loops) {
 		macro := "transformList"

@@ -67,7 +67,7 @@ func ReadObjects(sources []Source, wanted *regexp.Regexp) (objects []Object, fin
 func isForACluster(content map[string]any) bool {
 	kind := object.Kind(content)
 	named := object.Name(content) != "" || object.Has(content, "metadata.generateName")
-	isLocal := kind.Group == "kustomize.config.k8s.io" || object.Child(content, "metadata.annotations")["config.kubernetes.io/local-config"] == "true"
+	isLocal := kind.Group == "kustomize.config.k8s.io" || kind.Version == "builtin" || object.Child(content, "metadata.annotations")["config.kubernetes.io/local-config"] == "true"
 	return !isLocal && (named || kind.Kind == "AdmissionReview" || kinds.Builtin().Find(kind) != nil)
 }
 
@@ -93,7 +93,8 @@ func read(part yamldoc.Document) readDocument {
 	return d
 }
 
-// Kinds returns the built-in kinds and those of the CRDs among some objects. A CRD that cannot be read is left out, with an error.
+// Kinds returns the built-in kinds and those of the CRDs among some objects. A CRD that cannot be read is left out,
+// with an error unless it was Found, and so is most likely a patch.
 func Kinds(objects []Object) (*kinds.Registry, []Finding) {
 	var definitions []kinds.Definition
 	var findings []Finding
@@ -103,7 +104,7 @@ func Kinds(objects []Object) (*kinds.Registry, []Finding) {
 		}
 		if defined, err := kinds.Define(o.Content); err == nil {
 			definitions = append(definitions, defined)
-		} else {
+		} else if !o.Found {
 			findings = append(findings, unreadable(0, err.Error()).At(o.Position))
 		}
 	}

@@ -21,6 +21,9 @@ func outline(node *yamldoc.Node) *Stray {
 	var text strings.Builder
 	for _, n := range append([]*yamldoc.Node{node}, node.Items...) {
 		for _, f := range n.Fields {
+			if f.Key == "metadata" && n != node {
+				continue // A list of objects is some tool's input, and no manifest.
+			}
 			text.WriteString(f.Key + ": " + f.Value.GetString() + "\n")
 			for i := 0; f.Key == "spec" && i < len(f.Value.Fields); i++ {
 				text.WriteString("spec." + f.Value.Fields[i].Key + ":\n")
@@ -32,12 +35,13 @@ func outline(node *yamldoc.Node) *Stray {
 
 // Key gives the pattern of a key in YAML or JSON, in any case, whose value starts with a pattern.
 func Key(key, value string) string {
-	return `(?im:(?:^|[\s{,])["']?(?:` + key + `)["']?[ \t]*:[ \t]*["']?(?:` + value + `))`
+	return `(?im:(?:^|[\s{,])["']?(?:` + key + `)["']?[ \t]*:[ \t\x{a0}]*["']?(?:` + value + `))`
 }
 
 // The placeholders are those of Go templates, Jinja and ERB.
 var (
 	placeholder = regexp.MustCompile(`\{\{|\{%|<%`)
+	hasMetadata = regexp.MustCompile(Key("metadata", ""))
 	hasKind     = regexp.MustCompile(Key("kind", `\w`))
 	hasVersion  = regexp.MustCompile(Key("apiVersion", `\w`))
 )
@@ -51,19 +55,28 @@ func unrendered(text string) *Fault {
 	return fault
 }
 
-// IsBrokenManifest reports whether the document is a Kubernetes object with a mistake in its syntax.
-func (s *Stray) IsBrokenManifest() bool {
-	return s.Broken && !s.Template && hasKind.MatchString(s.Text) && hasVersion.MatchString(s.Text)
-}
-
 // Meant reports whether one of some faults is about a stray document with a pattern in it.
 func Meant(faults []Fault, pattern *regexp.Regexp) bool {
 	return pattern != nil && slices.ContainsFunc(faults, func(f Fault) bool { return f.Stray != nil && pattern.MatchString(f.Stray.Text) })
 }
 
-// WithoutStrays drops the faults about documents that are not ours. A broken manifest is, since it cannot be told what it would do.
-func WithoutStrays(faults []Fault) []Fault {
-	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f.Stray != nil && !f.Stray.IsBrokenManifest() })
+// WithoutStrays drops the faults about documents that are not ours. A manifest that does not parse stays an error, since
+// it cannot be told what it would do. One that lacks its kind or apiVersion may be only a part of an object, and gets a warning.
+func WithoutStrays(faults []Fault) (kept []Fault) {
+	for _, f := range faults {
+		if s := f.Stray; s != nil {
+			kind, version := hasKind.MatchString(s.Text), hasVersion.MatchString(s.Text)
+			switch {
+			case s.Broken && !s.Template && kind && version:
+			case !s.Broken && (kind || version) && hasMetadata.MatchString(s.Text):
+				f.Severity = Warning
+			default:
+				continue
+			}
+		}
+		kept = append(kept, f)
+	}
+	return kept
 }
 
 // bare finds a placeholder that is a line, a value or a part of a plain value, or one with quotes of its own.

@@ -117,7 +117,7 @@ func (m *Mirror) catalogFor(ctx context.Context, set policies.Set) (*catalog, er
 
 // Retain stops the watches that neither the view in effect nor the last prepared set needs.
 func (m *Mirror) Retain(inEffect *View) {
-	if inEffect == m.retained && inEffect == m.view {
+	if m.retained == inEffect && m.view == m.retained {
 		return
 	}
 	m.retained = inEffect

@@ -72,16 +72,14 @@ func (n namespace) refused(manifest, why string) {
 }
 
 // await repeats a command until its output has all that is wanted.
-func (n namespace) await(args string, wanted ...string) string {
+func (n namespace) await(args string, wanted ...string) {
 	n.Helper()
-	var output string
 	if err := expect.Eventually(n.Context(), func() error {
-		output, _ = n.try("", args)
+		output, _ := n.try("", args)
 		return expect.Text(output, wanted...)
 	}); err != nil {
 		n.Fatalf("kubectl %s: %v", args, err)
 	}
-	return output
 }
 
 // enforce puts policies into effect until the test ends, and returns the warnings of applying them.

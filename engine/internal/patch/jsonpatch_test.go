@@ -99,15 +99,3 @@ func TestStepsGiveWhatKubernetesGets(t *testing.T) {
 		changes(pick(ordinary), pick(ordinary))
 	}
 }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func parse(text string) (object map[string]any) {
-	must(0, json.Unmarshal([]byte(text), &object))
-	return object
-}

@@ -28,9 +28,11 @@ const (
 
 // The paths that entries call. A phase's path alone evaluates every policy; entries add a suffix that selects them by version.
 const (
-	ValidatePath, MutatePath      = "/validate", "/mutate"
-	AsSentSuffix, ConvertedSuffix = "/as-sent", "/converted"
-	CheckPath                     = "/configmaps"
+	ValidatePath    = "/validate"
+	MutatePath      = "/mutate"
+	AsSentSuffix    = "/as-sent"
+	ConvertedSuffix = "/converted"
+	CheckPath       = "/configmaps"
 )
 
 // CheckWebhookName is the entry that checks policy ConfigMaps.

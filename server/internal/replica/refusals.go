@@ -117,7 +117,7 @@ func (r *Replica) Preview(ctx context.Context, cm *corev1.ConfigMap, own policie
 	}
 	refusal = r.try(ctx, append(slices.Clone(now.trust), spec)...)
 	if !registration.IsRefusal(refusal) || r.try(ctx, append(slices.Clone(now.trust), now.inEffect.spec)...) != nil {
-		return warnings, nil
+		return warnings, nil //nolint:nilerr // What is in effect is refused too, so the fault is not this ConfigMap's.
 	}
 	return warnings, refusal
 }

@@ -5,4 +5,7 @@ package launch
 import "syscall"
 
 // Pause and Resume freeze a process and wake it.
-const Pause, Resume = syscall.SIGSTOP, syscall.SIGCONT
+const (
+	Pause  = syscall.SIGSTOP
+	Resume = syscall.SIGCONT
+)

@@ -34,7 +34,7 @@ func TestDiffBundleAndImport(t *testing.T) {
 	for name, text := range map[string]string{
 		"no-a": refusing("a"), "no-b": refusing("b"), "x": labelling("x"), "y": labelling("y"), "empty": "", "broken": "a: [",
 		"kubeconfig": `{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]}`,
-		"a":          a, "both": a + "---\n" + b, "odd": "{apiVersion: v1, kind: Pods, metadata: {name: c}}",
+		"a":          a, "both": a + "---\n" + b, "odd": "{apiVersion: v1, kind: Configmap, metadata: {name: c}}",
 		"kyverno": "{apiVersion: kyverno.io/v2, kind: CleanupPolicy, metadata: {name: c}}",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
@@ -63,7 +63,7 @@ objects checked: 2
 		{args: "diff x empty a", code: 1, stdout: "a:1:1: ConfigMap default/a: no longer patched: label: remove /data\n"},
 		{args: "diff x y a --operation delete", stdout: "objects checked: 1\n"},
 		{args: "diff x x a -o json", stdout: "{\n  \"findings\": [],\n  \"summary\": {\n    \"objects\": 1,"},
-		{args: "diff x y odd", code: 2, stdout: "odd:1:1: Pods c: unknown: kind Pods", stderr: "could not judge 1 of the objects"},
+		{args: "diff x y odd", code: 2, stdout: "odd:1:1: Configmap c: unknown: kind Configmap", stderr: "could not judge 1 of the objects"},
 		{args: "diff x y empty", code: 2, stdout: "objects checked: 0\n", stderr: "nothing to check"},
 		{args: "diff empty empty a", code: 2, stderr: "neither OLD nor NEW holds a policy"},
 		{args: "diff x broken a", code: 2, stderr: "broken:1:"},

@@ -75,18 +75,19 @@ func (o *evalOptions) runExpression(command *cobra.Command, source, paramsPath s
 	}
 	o.request.Trace = engine.Values
 	simulator := simulate.New(admission.Set, admission.World, admission.Settings)
-	var failed error
+	var failed, unanswered error
 	for _, input := range files.inputs {
 		result, err := o.answer(command.Context(), simulator, input, files.old)
 		if err == nil {
 			err = o.writeValue(command.OutOrStdout(), result, policy, len(files.inputs) > 1)
 		}
-		if err != nil && !errors.Is(err, errFailed) {
-			return fmt.Errorf("%s: %w", input.Position, err)
+		if errors.Is(err, errFailed) {
+			failed = err
+		} else if err != nil {
+			unanswered = errors.Join(unanswered, fmt.Errorf("%s: %w", input.Position, err))
 		}
-		failed = cmp.Or(failed, err)
 	}
-	return failed
+	return cmp.Or(unanswered, failed)
 }
 
 // policyAround is a policy for every request, with the variables and params that the expression may use.

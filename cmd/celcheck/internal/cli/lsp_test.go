@@ -96,7 +96,7 @@ func TestDiagnosticsAndTheirFixes(t *testing.T) {
 		strings.ReplaceAll(draft("|\n      true &&\n      objct.a"), "\n", "\r\n"): {"objct", "object"},
 		draft("object.metadata.name.startswith('a')"):                              {"startswith", "startsWith"},
 		draft(`'request.operation == ''create'''`):                                 {"''create''", "CREATE"},
-		draft("variables.al == []"):                                                {"al", "all"},
+		draft("variables.alll == []"):                                              {"alll", "all"},
 		draft("'true'\n    mesage: m"):                                             {"mesage", "message"},
 		strings.Replace(draft("'true'"), "[pods]", "[pod]", 1):                     {"pod", "pods"},
 		inConfigMap(draft("has(object.spec.hostPid)")):                             {"hostPid", "hostPID"},

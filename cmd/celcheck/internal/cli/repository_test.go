@@ -104,6 +104,7 @@ func TestWhatLooksLikeAPolicyIsNeverPassedOver(t *testing.T) {
 			run{"--exclude " + name + " .", 0, "2 paths"})
 	}
 	expectRuns(t, repository(map[string]string{"broken.yaml": "apiVersion: v1\nkind: Pod\nspec: ["}), run{".", 0, ""}, run{"eval -p policies .", 2, "broken.yaml:3"})
+	expectRuns(t, repository(map[string]string{"kindless.yaml": "apiVersion: v1\nmetadata: {name: a}"}), run{"eval -p policies .", 0, "warning: kind: Required"})
 	expectRuns(t, repository(map[string]string{"t.yaml": "{apiVersion: celgate.dev/v1alpha1, kind: PolicyTest, metadata: {name: u}, casez: 1}"}), run{".", 1, `did you mean "cases"`})
 }
 

@@ -8,9 +8,12 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"go.lsp.dev/protocol"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/lint"
 )
 
 // name is something that can be written at a site.
@@ -21,8 +24,30 @@ type name struct {
 	detail, description string
 }
 
+// schemas gives the types of a draft. The check's own linter has only the CRDs of the policies that compile.
+type schemas struct {
+	lint.Linter
+	loader policies.Loader
+	// files are the workspace's that may hold a CRD.
+	files []policies.Source
+}
+
+func (s *schemas) defineFor(p *policies.Policy, version policies.Version) {
+	var groups []string
+	for _, rule := range p.Match.ResourceRules {
+		groups = append(groups, rule.APIGroups...)
+	}
+	if p.ParamKind != nil {
+		groups = append(groups, schema.FromAPIVersionAndKind(p.ParamKind.APIVersion, "").Group)
+	}
+	groups = slices.DeleteFunc(groups, func(group string) bool { return group == "*" || kinds.IsClosedGroup(group) })
+	s.Version = version
+	s.Define(s.loader.Load(slices.DeleteFunc(slices.Clone(s.files), func(file policies.Source) bool { return !file.MayContain(groups...) })).Objects)
+}
+
 // namesAt lists the fields and variables first, and then the functions.
 func (s *server) namesAt(d *draft, at *site) []name {
+	s.schemas.defineFor(d.policy, s.Linter.Version)
 	switch {
 	case at.initializer == "JSONPatch":
 		return patchFields
@@ -38,7 +63,7 @@ func (s *server) namesAt(d *draft, at *site) []name {
 	if qualified := s.functions(func(f cel.Function) bool { return strings.HasPrefix(f.Name, at.receiver+".") }, at.receiver+"."); qualified != nil {
 		return qualified
 	}
-	found := s.Linter.Types(d.policy, at.loops, at.receiver)
+	found := s.schemas.Types(d.policy, at.loops, at.receiver)
 	return append(fieldsOf(found), s.functions(func(f cel.Function) bool { return f.Receiver != nil && takes(f, found, at.receiver) }, "")...)
 }
 
@@ -70,7 +95,7 @@ func inputsOf(d *draft) (all []name) {
 
 func (s *server) variables(d *draft) (all []name) {
 	for _, v := range d.policy.Variables {
-		all = append(all, name{v.Name, protocol.CompletionItemKindVariable, describe(s.Linter.Types(d.policy, nil, "variables."+v.Name)...), strings.TrimSpace(v.Expression.Source)})
+		all = append(all, name{v.Name, protocol.CompletionItemKindVariable, describe(s.schemas.Types(d.policy, nil, "variables."+v.Name)...), strings.TrimSpace(v.Expression.Source)})
 	}
 	return all
 }
@@ -78,7 +103,7 @@ func (s *server) variables(d *draft) (all []name) {
 func (s *server) loopVariables(d *draft, at *site) (all []name) {
 	for _, loop := range slices.Backward(at.loops) {
 		for _, v := range loop.Variables {
-			all = append(all, name{v, protocol.CompletionItemKindVariable, describe(s.Linter.Types(d.policy, at.loops, v)...), "A variable of the loop over " + strings.TrimSpace(loop.Over)})
+			all = append(all, name{v, protocol.CompletionItemKindVariable, describe(s.schemas.Types(d.policy, at.loops, v)...), "A variable of the loop over " + strings.TrimSpace(loop.Over)})
 		}
 	}
 	return all
@@ -86,7 +111,7 @@ func (s *server) loopVariables(d *draft, at *site) (all []name) {
 
 // initializerTypes follows a name such as Object.spec.containers, which stands for an item of that list.
 func (s *server) initializerTypes(d *draft, typeName string) []kinds.Type {
-	found := s.Linter.Types(d.policy, nil, "object")
+	found := s.schemas.Types(d.policy, nil, "object")
 	for _, part := range strings.Split(typeName, ".")[1:] {
 		for i := range found {
 			found[i], _ = found[i].Field(part)

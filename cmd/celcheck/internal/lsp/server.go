@@ -19,6 +19,7 @@ import (
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/lint"
 )
 
@@ -41,6 +42,7 @@ type server struct {
 	open map[uri.URI]*document
 	// saved are the workspace's files that matter, as they were at the last save.
 	saved    []policies.Source
+	schemas  schemas
 	shutDown bool
 	exited   chan struct{}
 }
@@ -146,6 +148,7 @@ func (s *server) reread(ctx context.Context, file uri.URI) (err error) {
 			return err
 		}
 	}
+	s.schemas.files = slices.DeleteFunc(slices.Clone(sources), func(source policies.Source) bool { return !source.MayContain(kinds.CRD.Kind) })
 	s.saved, err = s.publish(ctx, file, sources)
 	return err
 }
