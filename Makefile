@@ -21,7 +21,7 @@ test:
 
 # Runs the tests that need only Go, and no etcd or kube-apiserver.
 test-quick:
-	go test ./cel/... ./cmd/... ./engine/... ./policies/... ./server/... ./test/differential ./test/podsecurity ./test/image
+	go test ./cel/... ./cmd/... ./engine/... ./policies/... ./server/... ./test/differential ./test/podsecurity ./test/image ./test/schemas
 
 # The packages in which requests share anything.
 test-race:

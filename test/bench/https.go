@@ -55,7 +55,7 @@ func serverRows() []row {
 	}
 	return []row{
 		{"throughput, allowed | a handler that only reads", throughput(satisfied)},
-		{"throughput, denied and logged | a handler that only reads", throughput(func() []object { return forWorkload(mainLibrary()) })},
+		{"throughput, denied and logged | a handler that only reads", throughput(denying)},
 		{"at half of that load, p99 | median", tail(false, false)},
 		{"at half of that load and reloading, p99 | median", tail(false, true)},
 		{"the handler that only reads at that load, p99 | median", tail(true, false)},

@@ -86,7 +86,7 @@ func scalingRows() []row {
 		{mainLibrary() + " with 1,000 exceptions | with none", func() comparison {
 			review := create(pod())
 			with := func(n int) func() float64 {
-				w := newWebhook(load(new(policies.Loader), source(excepted(forWorkload(mainLibrary()), n))))
+				w := newWebhook(load(new(policies.Loader), source(excepted(denying(), n))))
 				if used := w.answer(review).Exceptions; (n > 0) != (used != nil) {
 					check(fmt.Errorf("of %d exceptions, these were used: %v", n, used))
 				}

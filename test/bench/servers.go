@@ -72,6 +72,15 @@ func serveEmpty() {
 	check(server.ServeTLS(expect.Must(net.FileListener(os.NewFile(3, "listener"))), os.Args[3], os.Args[4]))
 }
 
+// denying is the main library, with one more policy if the workload's Pod breaks none of its own.
+func denying() []object {
+	documents := forWorkload(mainLibrary())
+	if brokenByPod(documents) != nil {
+		return documents
+	}
+	return append(documents, bound("one-container", object{"matchConstraints": creating("pods"), "validations": []object{{"expression": "size(object.spec.containers) == 1"}}}, object{})...)
+}
+
 // satisfied is the main library's policies that the workload's Pod passes. Most real requests are allowed, and log nothing.
 func satisfied() []object {
 	documents := forWorkload(mainLibrary())
