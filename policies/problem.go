@@ -3,6 +3,7 @@ package policies
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -40,6 +41,9 @@ func (m parsed) place(problems ...problem) (faults []manifest.Fault) {
 		}
 		if p.warning {
 			f.Severity = Warning
+		}
+		if text, _ := p.BadValue.(string); len(p.issues) == 0 && (manifest.IsTemplate(text) || strings.Contains(text, "${")) {
+			f.Message += "; if this is a template, render it first"
 		}
 		path := p.Field
 		if p.at != nil {

@@ -22,7 +22,13 @@ var stringFunctions = sets.New(
 
 func (w *walker) checkArguments(e ast.Expr, args []value) {
 	switch name := e.AsCall().FunctionName(); name {
-	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
+	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals, "int", "double":
+		if path := quantityAmong(args); path != "" {
+			w.mismatches.propose(w.at(e.ID()), fmt.Sprintf("%s is text such as 500m or 1Gi, which neither sorts nor converts as a number; use quantity(), and its isLessThan() or compareTo()", path))
+		} else if len(args) == 2 {
+			w.checkComparison(w.at(e.ID()), args[0], args[1])
+		}
+	case operators.Equals, operators.NotEquals:
 		w.checkComparison(w.at(e.ID()), args[0], args[1])
 	case operators.Add:
 		w.checkSum(w.at(e.ID()), args[0], args[1])
@@ -44,6 +50,18 @@ func (w *walker) checkArguments(e ast.Expr, args []value) {
 			w.expect(w.nameBefore(e.ID(), name), args[0], name+"() needs a string; "+fix, kinds.String)
 		}
 	}
+}
+
+// quantityAmong gives the path of a value that is a quantity of CPU or memory, or "". A count, as of GPUs, is a plain number.
+func quantityAmong(args []value) string {
+	for _, arg := range args {
+		for _, path := range sets.List(arg.sourcePaths()) {
+			if arg.sources[path].IsQuantity() && (strings.HasSuffix(path, "cpu") || strings.HasSuffix(path, "memory") || strings.HasSuffix(path, "storage")) {
+				return path
+			}
+		}
+	}
+	return ""
 }
 
 func (w *walker) checkComparison(at place, a, b value) {

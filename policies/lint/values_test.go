@@ -50,8 +50,9 @@ func TestLiterals(t *testing.T) {
 func TestMessages(t *testing.T) {
 	secrets, few := strings.Replace(pods, "pods", "secrets", 1), "object.spec.replicas < 3"
 	expectRule(t, "type-mismatch", map[string]example{
-		"number": {withMessage(deployments, few, "messageExpression", "'got ' + object.spec.replicas"), "+", "always fails", "+ object.spec.replicas", "+ string(object.spec.replicas)"},
-		"in":     {validating(pods, "'a' in object.metadata.name"), "in", "use contains()", "'a' in object.metadata.name", "true"},
+		"number":   {withMessage(deployments, few, "messageExpression", "'got ' + object.spec.replicas"), "+", "always fails", "+ object.spec.replicas", "+ string(object.spec.replicas)"},
+		"quantity": {validating(pods, "object.spec.?overhead.memory.orValue('0') <= '1Gi'"), "<=", "use quantity()", "<=", "!="},
+		"in":       {validating(pods, "'a' in object.metadata.name"), "in", "use contains()", "'a' in object.metadata.name", "true"},
 	})
 	expectRule(t, "unused-message", map[string]example{
 		"line break": {withMessage(deployments, few, "messageExpression", `'too\nmany'`), "'too", "line break", `\\n`, " "},

@@ -29,6 +29,7 @@ If there is an error, nothing is printed and the exit code is 1.`,
 		RunE:    func(command *cobra.Command, paths []string) error { return p.bundle(command, paths, namespace) },
 	}
 	p.addFileFlags(command)
+	p.addVersionFlag(command)
 	command.Flags().StringVarP(&namespace, "namespace", "n", defaultNamespace, "celgate's own `namespace`")
 	return command
 }

@@ -51,9 +51,13 @@ func (p *project) addFileFlags(command *cobra.Command) {
 	command.Flags().StringVar(&p.configPath, "config", "", "settings `file` (default the nearest "+configName+")")
 }
 
+func (p *project) addVersionFlag(command *cobra.Command) {
+	command.Flags().StringVar(&p.flags.KubeVersion, "kube-version", "", fmt.Sprintf("answer as this `version` of Kubernetes, from %s to %s (default the cluster's, or the newest)", cel.Oldest, cel.Newest))
+}
+
 func (p *project) addFlags(command *cobra.Command) {
 	p.addFileFlags(command)
-	command.Flags().StringVar(&p.flags.KubeVersion, "kube-version", "", fmt.Sprintf("answer as this `version` of Kubernetes, from %s to %s (default the cluster's, or the newest)", cel.Oldest, cel.Newest))
+	p.addVersionFlag(command)
 	command.Flags().StringVar(&p.flags.Target, "target", "", "`what` runs the policies: celgate (the default), or apiserver")
 	completeFlag(command, "target", targets)
 }

@@ -97,6 +97,7 @@ func TestWhatLooksLikeAPolicyIsNeverPassedOver(t *testing.T) {
 		"cut.yaml":               {strings.ReplaceAll(requiring("pods", "true"), "ame: p", "ame: q") + "\n---\n- expression: 'false'", "expected an object"},
 		"twice.yaml":             {policy + "  name: r", "error: metadata.name: duplicate key"},
 		"test.yaml":              {"{apiVersion: celgate.dev/v1alpha1, kind: PolicyTest, metadata: {name: u}, casez: [}", "invalid YAML"},
+		"quoted.yaml":            {strings.ReplaceAll(requiring("pods", "true"), "{name: p}", "{name: '{{ .Name }}'}"), "render it first"},
 		"jinja.yaml":             {"{% if on %}\n" + policy, "render it first"},
 		"chart/templates/p.yaml": {policy + "  labels: {a: '{{ .Values.a }}'}", "render it first"},
 	} {

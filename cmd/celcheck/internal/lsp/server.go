@@ -53,11 +53,16 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, project Project) er
 	s := &server{Project: project, client: protocol.ClientDispatcher(connection), open: map[uri.URI]*document{}, exited: make(chan struct{})}
 	handle := protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler)
 	connection.Go(ctx, func(ctx context.Context, request *jsonrpc2.Request) (result any, err error) {
-		result, err = handle(ctx, request)
-		if !request.IsCall() {
-			return nil, nil // An error would end the connection, and a client may send notifications that we do not know.
-		}
-		return result, err
+		defer func() {
+			// A fault of ours over one half-typed text must not end the editor's session.
+			if r := recover(); r != nil {
+				result, err = nil, fmt.Errorf("celcheck failed: %v", r)
+			}
+			if !request.IsCall() {
+				result, err = nil, nil // An error would end the connection, and a client may send notifications that we do not know.
+			}
+		}()
+		return handle(ctx, request)
 	})
 	select {
 	case <-connection.Done():
@@ -84,6 +89,8 @@ func (codec) Unmarshal(data []byte, v any) error { return protocol.Unmarshal(dat
 func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams) (*protocol.InitializeResult, error) {
 	if folders, _ := params.WorkspaceFolders.Get(); len(folders) > 0 {
 		s.root = folders[0].URI.FsPath()
+	} else if root := params.RootURI; root != nil { //nolint:staticcheck // Some clients send nothing else.
+		s.root = root.FsPath()
 	}
 	yes := protocol.Boolean(true)
 	return &protocol.InitializeResult{
