@@ -14,8 +14,8 @@ import (
 	"github.com/celgate/celgate/cel/values"
 )
 
-// maxArgs is the most arguments that a function of Kubernetes' takes, its receiver included.
-const maxArgs = 4
+// maxArgs is the most arguments that a function takes, its receiver included.
+const maxArgs = 5
 
 func (b *builder) call(s *syntax) term {
 	if s.name == operators.LogicalAnd || s.name == operators.LogicalOr {

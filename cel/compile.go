@@ -50,6 +50,8 @@ type Options struct {
 	// NoVariables leaves the name `variables` undeclared, as it is in a matchCondition.
 	NoVariables bool
 	Variables   []Variable
+	// Extended declares `resource`, and the functions that Kubernetes lacks.
+	Extended bool
 	// Stored allows the newest libraries, which Kubernetes keeps for expressions that it has already accepted.
 	Stored bool
 	// Version selects the libraries of an expression that is not Stored.
@@ -116,6 +118,7 @@ func Compile(source string, yield Yield, options Options) (*Expression, *Compile
 		authorizer: options.Authorizer,
 		patches:    yield >= ApplyConfiguration,
 		stored:     options.Stored,
+		extended:   options.Extended,
 		version:    Version(options.Version.Minor()),
 		mixed:      yield == Data || yield == Manifest,
 	}}

@@ -25,9 +25,9 @@ const variablesTypeName = "kubernetes.variables"
 
 // dialect says which of the optional names an expression may use.
 type dialect struct {
-	variables, params, authorizer, patches, stored bool
-	mixed                                          bool // Literals may hold values of different types.
-	version                                        Version
+	variables, params, authorizer, patches, stored, extended bool
+	mixed                                                    bool // Literals may hold values of different types.
+	version                                                  Version
 }
 
 // checker is the environment of one dialect.
@@ -114,6 +114,9 @@ func (c *checker) declarations(d dialect) environment.VersionedOptions {
 	}
 	if !d.stored && d.version < Newest {
 		names.EnvOptions = append(names.EnvOptions, celgo.ASTValidators(withoutLaterFunctions{d.version}))
+	}
+	if d.extended {
+		extend(&names)
 	}
 	if d.mixed {
 		names.EnvOptions = append(names.EnvOptions, celgo.ASTValidators(mixedWithinDyn{}))

@@ -2,6 +2,7 @@ package cel
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -180,7 +181,7 @@ func (x *explainer) operands(e ast.Expr, v ref.Val, depth int) {
 	for _, operand := range operands {
 		if value := x.value(operand); isError(value) {
 			x.why(operand, depth)
-		} else if value != nil && !x.isConstant(operand) {
+		} else if value != nil && !x.isConstant(operand) && value.Type() != resourceType {
 			x.note(depth, x.text(operand), show(value))
 			if call := operand.AsCall(); call.FunctionName() == overloads.Size && call.IsMemberFunction() {
 				operand = call.Target()
@@ -204,6 +205,8 @@ func show(v ref.Val) string {
 	switch v := v.(type) {
 	case *types.Err:
 		text = "error: " + v.Error()
+	case image:
+		text = fmt.Sprint(v.Value())
 	case *values.Map:
 		encoded, _ := json.Marshal(v.Value()) // The value came from JSON.
 		text = string(encoded)

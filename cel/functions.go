@@ -19,22 +19,23 @@ type Function struct {
 	Receiver *types.Type
 }
 
-// Functions lists, in order of name, what a new expression may call in a version of Kubernetes.
-func Functions(v Version) []Function {
-	list, _ := functionLists.LoadOrStore(v.Minor(), sync.OnceValue(func() []Function { return listFunctions(v) }))
+// Functions lists, in order of name, what a new expression may call in a version of Kubernetes, with or without celgate's extensions.
+func Functions(v Version, extended bool) []Function {
+	d := dialect{patches: true, extended: extended, version: Version(v.Minor())}
+	list, _ := functionLists.LoadOrStore(d, sync.OnceValue(func() []Function { return listFunctions(d) }))
 	return list.(func() []Function)()
 }
 
-var functionLists sync.Map // It maps a minor version to a func() []Function.
+var functionLists sync.Map // It maps a dialect to a func() []Function.
 
-func listFunctions(v Version) (all []Function) {
-	c, err := checkerFor(dialect{patches: true, version: Version(v.Minor())})
+func listFunctions(d dialect) (all []Function) {
+	c, err := checkerFor(d)
 	if err != nil {
 		return nil // Compiling reports it.
 	}
 	declared := c.env.Functions()
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		if !unicode.IsLetter(rune(name[0])) || strings.Contains(name, "@") || declared[name].IsDeclarationDisabled() || uint(laterFunctions[name]) > v.Minor() {
+		if !unicode.IsLetter(rune(name[0])) || strings.Contains(name, "@") || declared[name].IsDeclarationDisabled() || laterFunctions[name] > d.version {
 			continue
 		}
 		documented := declared[name].Documentation()

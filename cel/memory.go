@@ -47,6 +47,8 @@ var guards = map[string]*guard{
 	"url": copying(1), "getEscapedPath": copying(3), "getQuery": copying(32),
 	"quantity": {size: quantitySize}, "isQuantity": {size: quantitySize},
 
+	"json.unmarshal": copying(48), "json.marshal": {size: marshalledSize}, "base64.decode": copying(1), "base64.encode": copying(2),
+
 	overloads.Matches: {matchSize, true}, "find": {matchSize, true}, "findAll": {foundSize, true},
 
 	"lists.range": {size: rangeSize}, "flatten": {size: flattenedSize},
@@ -102,6 +104,10 @@ func deepSize(v ref.Val) uint64 {
 
 func copying(times uint64) *guard {
 	return &guard{size: func(args []ref.Val) (uint64, uint64) { return times * length(args[0]), 0 }}
+}
+
+func marshalledSize(args []ref.Val) (kept, temporary uint64) {
+	return values.Size(args[0], values.MaxObjectBytes), 0
 }
 
 var walking = &guard{size: func(args []ref.Val) (uint64, uint64) { return 0, deepSize(args[0]) }}

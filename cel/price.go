@@ -26,6 +26,9 @@ const maxCharge = 1 << 40
 var kubernetesPrices library.CostEstimator
 
 func priceOf(function, overload string) price {
+	if p := extensionPrice(overload); p != nil {
+		return p
+	}
 	if p := listPrice(overload); p != nil {
 		return func(args []ref.Val, result ref.Val) uint64 { return min(p(args, result), maxCharge) }
 	}

@@ -17,6 +17,8 @@ type Scope struct {
 	// Known holds what is the same on every run, by name or dotted path, such as "request.operation".
 	Known     map[string]ref.Val
 	Variables []Variable
+	// Finder stands behind `resource`. It must be a pointer, which tells one policy's lookups from another's.
+	Finder Finder
 }
 
 // Program is expressions that Kubernetes evaluates together: they pay for each variable once.
@@ -139,6 +141,11 @@ func (b *builder) ident(name string, steps []step) term {
 		return b.path(b.add(recipe{name: name, node: node{run: run, depends: level(paramsLevel), instant: true}}), false, steps)
 	case plugincel.VariableVarName:
 		return b.variable(steps)
+	case ResourceVarName:
+		if finder := b.program.scope.Finder; finder != nil {
+			run := func(f *Frame) ref.Val { return newResourceValue(f, finder) }
+			return b.path(b.add(recipe{name: fmt.Sprintf("resource %p", finder), node: node{run: run, depends: level(requestLevel), instant: true}}), false, steps)
+		}
 	}
 	return b.decline()
 }

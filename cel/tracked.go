@@ -88,6 +88,8 @@ func (r *trackedRun) ResolveName(name string) (any, bool) {
 		return r.frame.params, true
 	case plugincel.VariableVarName:
 		return r.lazyVariables(), true
+	case ResourceVarName:
+		return newResourceValue(r.frame, r.scope.Finder), true
 	case frameName:
 		return r.frame, true
 	}

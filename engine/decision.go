@@ -38,6 +38,8 @@ type Decision struct {
 	Generated []Generated
 	// Trace is filled for a Request that asks for it.
 	Trace []Step
+	// LookedUp is filled from the trace level Reasons on.
+	LookedUp []LookedUp
 
 	// Unknown names what a cluster would have had and the World did not. The answer may then differ from a cluster's.
 	Unknown []string
@@ -96,6 +98,7 @@ func (d *Decision) Join(later *Decision) {
 	}
 	d.Failures, d.Warnings, d.Changes = append(d.Failures, later.Failures...), append(d.Warnings, later.Warnings...), append(d.Changes, later.Changes...)
 	d.Exceptions, d.Trace = append(d.Exceptions, later.Exceptions...), append(d.Trace, later.Trace...)
+	d.LookedUp = append(d.LookedUp, later.LookedUp...)
 	d.AuditAnnotations = labels.Merge(later.AuditAnnotations, d.AuditAnnotations)
 	d.markUnknown(later.Unknown...)
 }

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/celgate/celgate/policies"
 )
 
@@ -62,6 +64,10 @@ type Engine struct {
 	guardsLookalikes bool
 	// trial has the mutating policies that only observe. See observed.go.
 	trial phase
+
+	finders map[*policies.Policy]*finder
+	// watchedSets are those that a write to each resource may change. See lookup_writes.go.
+	watchedSets map[schema.GroupResource][]*LookupSet
 }
 
 // New returns an engine for a set of policies. Each shape of request is planned when it is first seen.
@@ -70,6 +76,7 @@ func New(set policies.Set, world World, settings Settings) *Engine {
 		world.Now = time.Now
 	}
 	e := &Engine{world: world, settings: settings}
+	e.loadFinders(set)
 	e.validating.load(policies.Validating, set)
 	e.mutating.load(policies.Mutating, set)
 	e.generating.load(policies.Generating, set)
@@ -92,7 +99,7 @@ func (e *Engine) Warm(previous *Engine) {
 	} {
 		for route := range routeCount {
 			before.plans[route].Range(func(key, known any) bool {
-				now.warm(key.(string), &known.(*shapePlans).shape, route, &e.world)
+				now.warm(key.(string), &known.(*shapePlans).shape, route, e)
 				return true
 			})
 		}
@@ -100,7 +107,12 @@ func (e *Engine) Warm(previous *Engine) {
 }
 
 // Validate runs the validating policies. An error means that there is no answer, and the call must fail.
-func (e *Engine) Validate(ctx context.Context, request *Request, route Route) (*Decision, error) {
+func (e *Engine) Validate(ctx context.Context, request *Request, route Route) (decision *Decision, err error) {
+	if len(e.watchedSets) > 0 {
+		var decided func(allowed bool)
+		ctx, decided = e.expectWrites(ctx, request)
+		defer func() { decided(err == nil && decision.Allowed) }()
+	}
 	judgesTemplates := (len(e.templates.policies) > 0 || e.guardsLookalikes) && route != Converted
 	return e.decide(ctx, &e.validating, request, route, func(d *Decision) error {
 		if err := e.validate(ctx, &e.validating, request, route, d); err != nil || !judgesTemplates {

@@ -31,7 +31,7 @@ func (e *Engine) evaluate(ctx context.Context, p *phase, request *Request, route
 	r := &request.memory.evaluation
 	r.inputs, r.plan, r.failures = inputs{ctx: ctx, engine: e, request: request, decision: d}, noPolicies, r.failures[:0]
 	if !e.settings.Exempts(request.Namespace) {
-		r.plan = p.plan(request.shapeKey, &request.Shape, route, &e.world)
+		r.plan = p.plan(request.shapeKey, &request.Shape, route, e)
 	}
 	if len(r.plan.bindings) > 0 {
 		r.object, r.oldObject = request.objects()
@@ -79,15 +79,22 @@ func (r *evaluation) evaluateConditions(declared []policies.Condition, program *
 }
 
 // start sets the params for one run of a policy, and evaluates its matchConditions.
+// Lookups that cannot be made fail the policy only here, so that they refuse nothing that it would have passed over.
 func (r *evaluation) start(b *plannedBinding, params *param) (conditions, error) {
 	r.frame.SetParams(params.value())
 	c, err := r.evaluateConditions(b.policy.Conditions, b.policy.conditions)
+	if c.falsified < 0 && b.policy.lookupsErr() != nil {
+		c.problem = b.policy.lookupsErr().Error()
+	}
 	r.decision.traceConditions(&r.frame, b, params, c)
 	return c, err
 }
 
-func (p *plannedPolicy) readsSecrets() bool {
-	return p.ParamKind != nil && *p.ParamKind == admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "Secret"}
+func (p *plannedPolicy) lookupsErr() error {
+	if p.finder == nil {
+		return nil
+	}
+	return p.finder.err
 }
 
 func (p *plannedPolicy) failsClosed() bool { return p.FailurePolicy != admissionregistrationv1.Ignore }
@@ -112,7 +119,7 @@ func (r *evaluation) misconfigured(p *plannedPolicy, binding string, err error) 
 
 func (r *evaluation) fail(p *plannedPolicy, f Failure) {
 	f.Policy, f.policy = p.Name, p
-	if r.decision.sensitive || p.readsSecrets() {
+	if r.decision.sensitive || p.ReadsSecrets() {
 		f.sensitive = f.Errored || (p.Phase == policies.Validating && p.Validations[f.Index].MessageExpression != nil)
 	}
 	if f.Effect == Denied && r.engine.observes(p.Policy) {
@@ -127,6 +134,6 @@ func (r *evaluation) refuse(b *plannedBinding, err error) error {
 		r.fail(b.policy, Failure{Binding: b.Name, Effect: WouldDeny, Errored: true, message: err.Error()})
 		return nil
 	}
-	r.decision.sensitive = r.decision.sensitive || b.policy.readsSecrets()
+	r.decision.sensitive = r.decision.sensitive || b.policy.ReadsSecrets()
 	return asStatus(err)
 }

@@ -28,8 +28,8 @@ type shapePlans struct {
 // refoldDelay bounds the planning that a param which changes all the time can cause.
 const refoldDelay = time.Second
 
-func newShapePlans(p *phase, shape Shape, route Route, world *World) *shapePlans {
-	return &shapePlans{shape: shape, newPlan: func(fold bool) *plan { return newPlan(p, shape, route, world, fold) }}
+func newShapePlans(p *phase, shape Shape, route Route, e *Engine) *shapePlans {
+	return &shapePlans{shape: shape, newPlan: func(fold bool) *plan { return newPlan(p, shape, route, e, fold) }}
 }
 
 // start makes the first plans. If that panics, the next request tries again.

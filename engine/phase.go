@@ -40,27 +40,27 @@ func (p *phase) selectFrom(all *phase, keep func(*policies.Joined) bool) {
 	p.policies = slices.DeleteFunc(slices.Clone(all.policies), func(policy *policies.Joined) bool { return !keep(policy) })
 }
 
-func (p *phase) plan(key string, shape *Shape, route Route, world *World) *plan {
+func (p *phase) plan(key string, shape *Shape, route Route, e *Engine) *plan {
 	known, ok := p.plans[route].Load(key)
 	if !ok {
-		known = p.addPlan(key, *shape, route, world)
+		known = p.addPlan(key, *shape, route, e)
 	}
 	return known.(*shapePlans).current()
 }
 
-func (p *phase) addPlan(key string, shape Shape, route Route, world *World) any {
+func (p *phase) addPlan(key string, shape Shape, route Route, e *Engine) any {
 	if p.planned.Add(1) > maxPlans {
 		p.planned.Store(0)
 		for i := range p.plans {
 			p.plans[i].Clear()
 		}
 	}
-	added, _ := p.plans[route].LoadOrStore(key, newShapePlans(p, shape, route, world))
+	added, _ := p.plans[route].LoadOrStore(key, newShapePlans(p, shape, route, e))
 	return added
 }
 
 // warm leaves a panic to the shape's next request, which plans again and reports it.
-func (p *phase) warm(key string, shape *Shape, route Route, world *World) {
+func (p *phase) warm(key string, shape *Shape, route Route, e *Engine) {
 	defer func() { _ = recover() }()
-	p.plan(key, shape, route, world)
+	p.plan(key, shape, route, e)
 }

@@ -29,6 +29,7 @@ type plannedPolicy struct {
 	*policies.Policy
 	matcher   matcher
 	paramsErr error    // It says why the policy's param kind cannot be used.
+	finder    *finder  // It is nil when the policy has no lookups.
 	folded    []*param // If it has an object, the programs take `params` to be that one.
 
 	exceptions     func() *plannedExceptions // It is nil when no exception names the policy.
@@ -49,16 +50,16 @@ type plannedBinding struct {
 }
 
 // newPlan takes the present params as constants if fold is set.
-func newPlan(p *phase, shape Shape, route Route, world *World, fold bool) *plan {
+func newPlan(p *phase, shape Shape, route Route, e *Engine, fold bool) *plan {
 	out := &plan{isTrial: p.isTrial}
 	if shape.target(shape.RequestResource).IsExempt(p.name) {
 		return out
 	}
-	rules, planner, scopes := newRuleMatcher(shape, route, world.Versions), cel.NewPlanner(world.Version), newScopes(shape)
+	rules, planner, scopes := newRuleMatcher(shape, route, e.world.Versions), cel.NewPlanner(e.world.Version), newScopes(shape)
 	defer planner.Finish()
 	var byPolicy [][2]int // Each is a span of out.bindings.
 	for _, bound := range p.policies {
-		policy := &plannedPolicy{Policy: bound.Policy, matcher: rules.forPolicy(bound.Match)}
+		policy := &plannedPolicy{Policy: bound.Policy, finder: e.finders[bound.Policy], matcher: rules.forPolicy(bound.Match)}
 		if policy.matcher.never() {
 			continue
 		}
@@ -66,10 +67,10 @@ func newPlan(p *phase, shape Shape, route Route, world *World, fold bool) *plan 
 			policy.exceptions = planExceptions(bound, rules, planner, scopes.conditions)
 		}
 		if policy.ParamKind != nil {
-			_, policy.paramsErr = world.Params.Params(*policy.ParamKind, nil)
+			_, policy.paramsErr = e.world.Params.Params(*policy.ParamKind, nil)
 			out.misconfigured = out.misconfigured || policy.paramsErr != nil
 		}
-		if bindings := planBindings(policy, bound.Bindings, rules, world.Params); bindings != nil {
+		if bindings := planBindings(policy, bound.Bindings, rules, e.world.Params); bindings != nil {
 			out.bindings = append(out.bindings, bindings...)
 			byPolicy = append(byPolicy, [2]int{len(out.bindings) - len(bindings), len(out.bindings)})
 		} else if policy.paramsErr != nil {
@@ -116,6 +117,9 @@ func (p *plannedPolicy) planPrograms(planner *cel.Planner, scopes scopes) {
 			return nil
 		}
 		scope.Variables = p.Variables
+		if p.finder != nil {
+			scope.Finder = p.finder
+		}
 		return plan(&scope, expressions...)
 	}
 	p.conditions = planWith(planner.Program, scopes.conditions, each(p.Conditions, conditionExpression))

@@ -106,6 +106,7 @@ func (d *Decision) addPod(pod *Decision) {
 		}
 	}
 	d.Exceptions, d.Trace = append(d.Exceptions, pod.Exceptions...), append(d.Trace, pod.Trace...)
+	d.LookedUp = append(d.LookedUp, pod.LookedUp...)
 	d.markUnknown(pod.Unknown...)
 }
 

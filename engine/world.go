@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/match"
@@ -21,6 +22,7 @@ type World struct {
 	Kinds      Kinds
 	Versions   Versions
 	Objects    Objects
+	Lookups    Lookups
 	// Authorizer is nil when there is no cluster to ask. A policy that asks then leaves the answer Unknown.
 	Authorizer authorizer.UnconditionalAuthorizer
 	// Version is the cluster's. A few of CEL's answers depend on it.
@@ -45,6 +47,12 @@ type Params interface {
 // The namespace is empty for a cluster-scoped kind. Objects that cannot be read are left out.
 type Objects interface {
 	Objects(ctx context.Context, kind schema.GroupVersionKind, namespace string) []map[string]any
+}
+
+// Lookups finds a set that holds at least the objects and fields of a lookup. An error is the policy's configuration error.
+// An Engine remembers the answers, so build a new one when they change. The sets themselves may change at any time.
+type Lookups interface {
+	Lookup(cel.Lookup) (*LookupSet, error)
 }
 
 // Kinds finds what is needed to mutate a kind. It returns nil for a kind that it does not know.

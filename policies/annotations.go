@@ -3,11 +3,10 @@ package policies
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
@@ -18,6 +17,7 @@ const (
 	ObserveAnnotation                 = "celgate.dev/observe"
 	PodTemplatesAnnotation            = "celgate.dev/pod-templates"
 	AllowExistingViolationsAnnotation = "celgate.dev/allow-existing-violations"
+	ExtendedCELAnnotation             = "celgate.dev/extended-cel"
 )
 
 // DefaultParamsAnnotation, on a binding, holds the JSON of the params to use while paramRef finds none.
@@ -36,16 +36,19 @@ func (p *Policy) AllowExistingViolations() bool {
 	return p.Annotations[AllowExistingViolationsAnnotation] == "true"
 }
 
+// ExtendedCEL reports whether the policy may look up other objects, and call the functions that Kubernetes lacks.
+func (p *Policy) ExtendedCEL() bool { return p.Annotations[ExtendedCELAnnotation] == "true" }
+
 // ownAnnotations refuses a switch that would silently do nothing.
 func (v *validator) ownAnnotations(p *Policy) {
 	path := field.NewPath("metadata", "annotations")
-	for _, name := range []string{ObserveAnnotation, PodTemplatesAnnotation, AllowExistingViolationsAnnotation} {
+	for _, name := range []string{ObserveAnnotation, PodTemplatesAnnotation, AllowExistingViolationsAnnotation, ExtendedCELAnnotation} {
 		value, given := p.Annotations[name]
 		switch {
 		case !given || value == "false":
 		case value != "true":
 			v.add(field.NotSupported(path.Key(name), value, []string{"true", "false"}))
-		case name != ObserveAnnotation && p.Phase != Validating:
+		case name != ObserveAnnotation && name != ExtendedCELAnnotation && p.Phase != Validating:
 			v.add(field.Forbidden(path.Key(name), "only a ValidatingAdmissionPolicy may have it"))
 		case name == PodTemplatesAnnotation && p.Match != nil && !p.MatchesPodCreation():
 			v.add(field.Forbidden(path.Key(name), "no rule of the policy matches the creation of a Pod"))

@@ -6,10 +6,10 @@ import (
 	"github.com/celgate/celgate/policies/manifest"
 )
 
-// Compile makes a validation of an expression of any type, with the policy's variables and params. It is for trying an expression out.
+// Try gives the policy one validation: an expression of any type, which may use its variables and params. It is for trying an expression out.
 // The findings are placed within the source, under the name <expression>.
-func (p *Policy) Compile(source string, version Version) (Validation, []Finding) {
-	v := validator{version: version, hasParams: p.ParamKind != nil}
+func (p *Policy) Try(source string, version Version) []Finding {
+	v := validator{version: version, hasParams: p.ParamKind != nil, extended: p.ExtendedCEL()}
 	compiled := v.compile(field.NewPath("expression"), source, variableRole, p.Variables)
 	var faults []manifest.Fault
 	for _, problem := range v.problems {
@@ -20,5 +20,7 @@ func (p *Policy) Compile(source string, version Version) (Validation, []Finding)
 			faults = append(faults, manifest.Fault{Offset: offsetOfIssue(source, issue), Severity: Error, Message: issue.Message})
 		}
 	}
-	return Validation{Expression: compiled}, (&manifest.File{Name: "<expression>", Text: source}).Findings(faults...)
+	p.Validations = []Validation{{Expression: compiled}}
+	p.Lookups = p.findLookups()
+	return (&manifest.File{Name: "<expression>", Text: source}).Findings(faults...)
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -70,7 +71,8 @@ func (f *Files) LoadSources(sources []Source, purpose Purpose) (*Loaded, []Sourc
 var policyWords = []string{"dmissionregistration", "dmissionPolic", "celgate.dev", "PolicyTest", "validationActions", "matchConstraints"}
 
 // needs are the objects that some policies can depend on.
-// For each kind they have words, of which an object must have one. An empty word is in every text.
+// A key is a kind, or an API group and a slash where only a CRD could tell the kind.
+// For each key they have words, of which an object must have one. An empty word is in every text.
 type needs map[string][]string
 
 func needsOf(set Set, purpose Purpose) needs {
@@ -79,6 +81,17 @@ func needsOf(set Set, purpose Purpose) needs {
 	for _, p := range set.Policies {
 		for _, rule := range p.Match.ResourceRules {
 			add(kinds.CRD.Kind, slices.DeleteFunc(slices.Clone(rule.APIGroups), func(group string) bool { return group == "*" || kinds.IsClosedGroup(group) })...)
+		}
+		for _, l := range p.Lookups {
+			kind := kinds.Builtin().FindResource(l.Resource)
+			if kind == nil {
+				add(kinds.CRD.Kind, l.Resource.Group)
+			}
+			if purpose == ForAnswers && kind == nil {
+				add(l.Resource.Group+"/", l.Name)
+			} else if purpose == ForAnswers {
+				add(kind.Kind, l.Name)
+			}
 		}
 		if p.ParamKind == nil {
 			continue
@@ -112,7 +125,8 @@ func needsOf(set Set, purpose Purpose) needs {
 // mayBeIn takes any object of a needed kind that is beside a policy, since a paramRef may have misspelt its name.
 func (n needs) mayBeIn(s Source, besidePolicy bool) bool {
 	for kind, clues := range n {
-		if namesKind(s.Data, kind) && (besidePolicy && kind != kinds.CRD.Kind || s.MayContain(clues...)) {
+		named := namesKind(s.Data, kind) || strings.HasSuffix(kind, "/") && s.MayContain(kind)
+		if named && (besidePolicy && kind != kinds.CRD.Kind || s.MayContain(clues...)) {
 			return true
 		}
 	}
@@ -135,7 +149,8 @@ func namesKind(data []byte, kind string) bool {
 
 func (n needs) has(o Object) bool {
 	_, needed := n[object.Text(o.Content, "kind")]
-	return needed || object.Kind(o.Content).Group == ownGroup || o.Content["kind"] == TestKind
+	_, inGroup := n[object.Kind(o.Content).Group+"/"]
+	return needed || inGroup || object.Kind(o.Content).Group == ownGroup || o.Content["kind"] == TestKind
 }
 
 // meantAsOurs finds the signs of a policy, a binding, an exception, a generator, a test or a policy ConfigMap.

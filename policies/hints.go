@@ -131,22 +131,31 @@ func hintForName(name string, called bool, r role, options cel.Options) string {
 		return "it cannot be asked here; ask in a variable or a validation"
 	case slices.Contains(variableNames(options), name):
 		return fmt.Sprintf("did you mean %q?", "variables."+name)
+	case !options.Extended && isExtension(name, called):
+		return "only celgate has it, for a policy with the annotation " + ExtendedCELAnnotation + `: "true"`
 	}
 	for later := Version(options.Version.Minor()) + 1; later <= cel.Newest; later++ {
-		if slices.Contains(functionNames(later), name) {
+		if slices.Contains(functionNames(later, false), name) {
 			return fmt.Sprintf("Kubernetes %s does not accept it, and %s does", options.Version, later)
 		}
 	}
 	candidates := []string{"object", "oldObject", "request", "namespaceObject", "params", "variables", "authorizer"}
 	if called {
-		candidates = functionNames(options.Version)
+		candidates = functionNames(options.Version, options.Extended)
 	}
 	return cmp.Or(habits[name], strings.TrimPrefix(Suggest(name, candidates), "; "))
 }
 
+func isExtension(name string, called bool) bool {
+	isNamed := func(f cel.Function) bool {
+		return called && f.Name == name || !called && strings.HasPrefix(f.Name, name+".")
+	}
+	return name == cel.ResourceVarName || slices.ContainsFunc(cel.Functions(cel.Newest, true), isNamed) && !slices.ContainsFunc(cel.Functions(cel.Newest, false), isNamed)
+}
+
 // functionNames has the first part of a name such as format.dns1123Label, which is what an error names.
-func functionNames(v Version) (names []string) {
-	for _, f := range cel.Functions(v) {
+func functionNames(v Version, extended bool) (names []string) {
+	for _, f := range cel.Functions(v, extended) {
 		first, _, _ := strings.Cut(f.Name, ".")
 		names = append(names, first)
 	}

@@ -28,7 +28,7 @@ func TestCompileErrorsTeach(t *testing.T) {
 		"object.?spec.replicas > 1":                 ".orValue(default)",
 		"objct.spec":                                `did you mean "object"?`,
 	} {
-		if _, findings := new(policies.Policy).Compile(source, 0); len(findings) != 1 || !strings.Contains(findings[0].Message, hint) {
+		if findings := new(policies.Policy).Try(source, 0); len(findings) != 1 || !strings.Contains(findings[0].Message, hint) {
 			t.Errorf("%s: got %v, want one error with %s", source, findings, hint)
 		}
 	}
@@ -42,12 +42,12 @@ func TestLibrariesFollowTheVersion(t *testing.T) {
 		"optional.unwrap([optional.of(1)])": 33, "isSemver('1.2.3')": 34, "[2, 1].sort()": 35,
 	} {
 		for version := policies.Version(30); version <= 37; version++ {
-			if _, findings := new(policies.Policy).Compile(source, version); (findings == nil) != (version >= first) {
+			if findings := new(policies.Policy).Try(source, version); (findings == nil) != (version >= first) {
 				t.Errorf("%s in %s: got %v", source, version, findings)
 			}
 		}
 	}
-	if _, findings := new(policies.Policy).Compile("[1].sort()", 32); !strings.Contains(fmt.Sprint(findings), "1.32 does not accept it, and 1.35 does") {
+	if findings := new(policies.Policy).Try("[1].sort()", 32); !strings.Contains(fmt.Sprint(findings), "1.32 does not accept it, and 1.35 does") {
 		t.Errorf("got %v", findings)
 	}
 }

@@ -22,6 +22,7 @@ var ignoredAnnotations = map[string]struct {
 	ObserveAnnotation:                 {"enforces the policy", true},
 	AllowExistingViolationsAnnotation: {"denies updates of the objects that already break the policy", true},
 	PodTemplatesAnnotation:            {"judges only the Pods, and not their workloads", false},
+	ExtendedCELAnnotation:             {"has neither lookups nor the further functions", false},
 	DefaultParamsAnnotation:           {"follows parameterNotFoundAction when the params are missing", false},
 }
 

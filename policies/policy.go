@@ -31,6 +31,8 @@ type Policy struct {
 	Native     bool
 	Conditions []Condition
 	Variables  []cel.Variable
+	// Lookups are the other objects that the expressions can read.
+	Lookups []cel.Lookup
 
 	// Only when validating.
 	Validations      []Validation

@@ -29,7 +29,7 @@ func check(m parsed, encoded []byte, with settings) checked {
 	}
 	generateName(object, encoded)
 
-	v := &validator{problems: problems, stored: with.stored, version: with.version}
+	v := &validator{problems: problems, stored: with.stored, native: with.native, version: with.version}
 	earlier := with.old.find(m.identity())
 	var result checked
 	switch object := object.(type) {
@@ -53,6 +53,8 @@ func check(m parsed, encoded []byte, with settings) checked {
 	}
 	if len(v.problems) > 0 {
 		result = checked{problems: v.problems}
+	} else if result.policy != nil {
+		result.policy.Lookups = result.policy.findLookups()
 	}
 	if with.native {
 		return result.native(m, object, with)
@@ -73,9 +75,10 @@ type validator struct {
 	problems []problem
 
 	// What the object's expressions are compiled with.
-	stored, hasParams, noVariables, noAuthorizer bool
-	version                                      Version
-	accepted                                     map[oldExpression]bool
+	stored, native, extended             bool
+	hasParams, noVariables, noAuthorizer bool
+	version                              Version
+	accepted                             map[oldExpression]bool
 }
 
 func (v *validator) add(errs ...*field.Error) {

@@ -54,6 +54,7 @@ func (v *validator) compile(path *field.Path, source string, r role, variables [
 		Authorizer:  r != messageRole && !v.noAuthorizer,
 		NoVariables: v.noVariables || r == conditionRole,
 		Variables:   variables,
+		Extended:    v.extended,
 		Stored:      v.stored || v.wasAccepted(r, source),
 	}
 	expression, err := cel.Compile(source, yields[r], options)

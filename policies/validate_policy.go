@@ -36,6 +36,7 @@ func (v *validator) policy(phase Phase, meta metav1.ObjectMeta, spec commonSpec,
 
 	v.metadata(meta)
 	v.failurePolicy(specPath, spec.failurePolicy)
+	v.extended = meta.Annotations[ExtendedCELAnnotation] == "true" && !v.native
 	v.hasParams = spec.paramKind != nil
 	if v.hasParams {
 		v.paramAPIVersion(specPath.Child("paramKind", "apiVersion"), spec.paramKind.APIVersion)

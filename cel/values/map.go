@@ -145,13 +145,17 @@ func (m *Map) Type() ref.Type            { return types.MapType }
 
 // Value returns a map[string]any.
 func (m *Map) Value() any {
-	if m.native == nil {
-		m.native = make(map[string]any, len(m.entries))
-		for i := range m.entries {
-			m.native[strings.Clone(m.entries[i].key)] = Native(m.ValueAt(i))
-		}
+	if m.native != nil {
+		return m.native
 	}
-	return m.native
+	native := make(map[string]any, len(m.entries))
+	for i := range m.entries {
+		native[strings.Clone(m.entries[i].key)] = Native(m.ValueAt(i))
+	}
+	if m.document != nil { // A map without a document is shared between goroutines.
+		m.native = native
+	}
+	return native
 }
 
 func (m *Map) stock() ref.Val { return types.DefaultTypeAdapter.NativeToValue(m.Value()) }

@@ -28,7 +28,7 @@ library:
   params: {}
   # allowed-registries: {registries: "registry.k8s.io, ghcr.io/example"}
 
-# The kinds that policies name in paramKind, which celgate may then list and watch.
+# The kinds that policies name in paramKind or look up, which celgate may then list and watch.
 # With no namespaces the right is for the whole cluster. ConfigMaps in celgate's own namespace need no entry.
 paramKinds: []
 # - {apiGroup: "", resource: configmaps, namespaces: [team-a]}

@@ -65,7 +65,7 @@ func (c Cluster) World() (engine.World, error) {
 			problems = append(problems, f.create(policies.Object{Content: namespaceNamed(name)}))
 		}
 	}
-	return engine.World{Namespaces: f, Params: f, Kinds: f.registry, Versions: f.registry, Objects: f, Version: c.Version}, errors.Join(problems...)
+	return engine.World{Namespaces: f, Params: f, Kinds: f.registry, Versions: f.registry, Objects: f, Lookups: f, Version: c.Version}, errors.Join(problems...)
 }
 
 func namespaceNamed(name string) object.Map {

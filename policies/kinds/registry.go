@@ -74,6 +74,16 @@ func (r *Registry) With(definitions ...Definition) *Registry {
 // Find returns a kind, or nil.
 func (r *Registry) Find(gvk schema.GroupVersionKind) *Kind { return r.kinds[gvk] }
 
+// FindResource returns the kind that a resource holds, or nil.
+func (r *Registry) FindResource(resource schema.GroupVersionResource) *Kind {
+	for _, kind := range r.kinds {
+		if kind.GroupVersionResource() == resource {
+			return kind
+		}
+	}
+	return nil
+}
+
 // Kind is Find with the signature of a lookup in a cluster. It never fails.
 func (r *Registry) Kind(_ context.Context, gvk schema.GroupVersionKind) (*Kind, error) {
 	return r.Find(gvk), nil

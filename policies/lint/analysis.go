@@ -15,8 +15,8 @@ import (
 type notes struct {
 	unknownFields, unknownValues, mismatches, plainReceivers tentativeAdvice
 	// These are wrong whatever the kind, or wrong if they are for any one.
-	invalidLiterals, constantTests, invalidPatches, unmergeable []advice
-	namespaceInConditions                                       []place
+	invalidLiterals, constantTests, invalidPatches, unmergeable, unknownLookups []advice
+	namespaceInConditions                                                       []place
 	// costs are the highest of each expression on an ordinary object.
 	costs map[string]float64
 	walks []*walk

@@ -31,12 +31,12 @@ func (w *walker) isSecret(input string) bool {
 	if kind := w.policy.ParamKind; input == "params" {
 		return kind != nil && kind.APIVersion == "v1" && kind.Kind == "Secret"
 	}
-	return (input == "object" || input == "oldObject") && w.body != nil && !w.body.Custom() && w.body.Kind == "Secret"
+	return input == lookedUp("secrets") || (input == "object" || input == "oldObject") && w.body != nil && !w.body.Custom() && w.body.Kind == "Secret"
 }
 
 // secretIn gives the reads of taking a value out of a map.
 func (w *walker) secretIn(of value) paths {
-	for _, input := range []string{"object", "oldObject", "params"} {
+	for _, input := range []string{"object", "oldObject", "params", lookedUp("secrets")} {
 		if _, isData := of.sources[input+".data"]; isData && w.isSecret(input) {
 			return sets.New(secretValue)
 		}

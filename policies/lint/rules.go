@@ -30,6 +30,7 @@ var ownRules = []rule{
 	{"blocks-finalizers", blocksFinalizers},
 	{"cost-limit", costLimit},
 	{"unknown-resource", unknownResource},
+	{"unknown-lookup", unknownLookup},
 	{"never-matches", neverMatches},
 	{"invalid-params", invalidParams},
 	{"missing-param-key", missingParamKey},

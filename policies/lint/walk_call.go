@@ -10,6 +10,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/policies/kinds"
 )
 
@@ -48,6 +49,9 @@ func (w *walker) call(e ast.Expr) value {
 	w.checkValues(name, args, values)
 	w.checkLiteral(name, args, values)
 	result := w.apply(e, values)
+	if cel.IsLookup(name) && len(args) > 3 {
+		result = w.lookup(name, args, values)
+	}
 	result.effects = computedFrom(values...).and(effects{cost: callCost(name, values)})
 	if name == "size" {
 		result = result.withoutSecret()

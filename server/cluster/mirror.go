@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -20,9 +21,10 @@ type Mirror struct {
 	schemas    *schemas
 	authorizer authorizer.UnconditionalAuthorizer
 	params     paramWatches
-	// lookedUp is the set for whose missing kinds discovery was last read.
-	lookedUp []*policies.Joined
-	// changes counts the changes in the param watches. While it stands still, so do the last plan and the last view.
+	lookups    lookupWatches
+	// discovered is the set for whose missing kinds discovery was last read.
+	discovered []*policies.Joined
+	// changes counts the changes in the param watches, and in the states of the lookups' watches. While it stands still, so do the last plan and the last view.
 	changes          atomic.Int64
 	prepared, viewed basis
 	view, retained   *View
@@ -46,12 +48,16 @@ func NewMirror(ctx context.Context, cache *Cache, log *zap.Logger, changed func(
 			running: map[source][]*paramWatch{}, own: map[source]*paramWatch{}, shared: map[sharing]*paramWatch{},
 		},
 	}
-	m.params.start = func(wide source, serving []source) *paramWatch {
-		return watchParams(ctx, cache, wide, serving, func() {
-			m.changes.Add(1)
-			changed()
-		})
+	watchChanged := func() {
+		m.changes.Add(1)
+		changed()
 	}
+	m.params.start = func(wide source, serving []source) *paramWatch {
+		return watchParams(ctx, cache, wide, serving, watchChanged)
+	}
+	m.lookups = lookupWatches{running: map[source][]*lookupWatch{}, start: func(s source, keeps cel.Lookup) *lookupWatch {
+		return watchLookup(ctx, cache, s, keeps, watchChanged)
+	}}
 	return m, nil
 }
 
@@ -98,19 +104,20 @@ func (m *Mirror) Prepare(ctx context.Context, latest, earlier policies.Set) erro
 		}
 	}
 	m.params.plan(sources)
+	m.lookups.plan(served, now.policies)
 	return nil
 }
 
 // catalogFor reads discovery again before a new set's kind is taken to be missing, since its CRD may have just arrived.
 func (m *Mirror) catalogFor(ctx context.Context, set policies.Set) (*catalog, error) {
 	served := m.discovery.current.Load()
-	lacking := slices.ContainsFunc(set.Policies, func(p *policies.Joined) bool { return !served.serves(p) })
-	if len(served.resources) > 0 && (!lacking || slices.Equal(set.Policies, m.lookedUp)) {
+	lacking := slices.ContainsFunc(set.Policies, func(p *policies.Joined) bool { return !served.serves(p) || !served.servesLookups(p) })
+	if len(served.resources) > 0 && (!lacking || slices.Equal(set.Policies, m.discovered)) {
 		return served, nil
 	}
 	served, err := m.discovery.refresh(ctx)
 	if err == nil {
-		m.lookedUp = set.Policies
+		m.discovered = set.Policies
 	}
 	return served, err
 }
@@ -126,9 +133,14 @@ func (m *Mirror) Retain(inEffect *View) {
 		inUse[from.watch] = true
 	}
 	m.params.retain(inUse)
+	lookedUp := map[*lookupWatch]bool{}
+	for _, from := range inEffect.lookups {
+		lookedUp[from.watch] = true
+	}
+	m.lookups.retain(lookedUp)
 }
 
-// Advise says which of some policies' params could not be read. Any goroutine may call it.
+// Advise says which of some policies' params and lookups could not be read. Any goroutine may call it.
 func (m *Mirror) Advise(ctx context.Context, all []*policies.Joined) (warnings []string) {
 	served, asked := m.discovery.current.Load(), map[source]bool{}
 	for _, policy := range all {
@@ -136,17 +148,24 @@ func (m *Mirror) Advise(ctx context.Context, all []*policies.Joined) (warnings [
 			warnings = append(warnings, unserved(policy).Message)
 		}
 		for r := range served.readings(policy) {
-			// Each question is a request, and kubectl is waiting. Problems with the others show in the status.
-			if r.binding == nil || asked[r.source] || len(asked) >= maxOwnWatches {
-				continue
-			}
-			asked[r.source] = true
-			if allowed, err := m.cache.Has(ctx, r.Right()); err == nil && !allowed {
+			if r.binding != nil && m.lacksRight(ctx, r.source, asked) {
 				warnings = append(warnings, unreadable(policy, r.binding, errors.New("celgate needs "+r.Right().String())))
 			}
 		}
+		warnings = append(warnings, m.adviseOnLookups(ctx, served, policy, asked)...)
 	}
 	return warnings
+}
+
+// lacksRight asks about only a few sources, since each question is a request and kubectl is waiting.
+// Problems with the others show in the status.
+func (m *Mirror) lacksRight(ctx context.Context, s source, asked map[source]bool) bool {
+	if asked[s] || len(asked) >= maxOwnWatches {
+		return false
+	}
+	asked[s] = true
+	allowed, err := m.cache.Has(ctx, s.Right())
+	return err == nil && !allowed
 }
 
 // Version is the cluster's, or the newest until it has been read. Any goroutine may call it.

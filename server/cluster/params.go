@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -32,18 +34,28 @@ type source struct {
 // paramWatch keeps the objects of one or more sources. Each has a set of its own, so one that has lost its right
 // keeps nothing visible to the policies that read another.
 type paramWatch struct {
+	policyWatch
+	set    *engine.ParamSet
+	serves map[source]bool
+}
+
+// policyWatch is a watch that policies wait for.
+type policyWatch struct {
 	*Watch
-	set     *engine.ParamSet
-	serves  map[source]bool
 	started time.Time
 }
 
-func (w *paramWatch) usable() bool {
+var errNotListed = errors.New("the listing has not finished")
+
+// cause says why the watch is not usable.
+func (w policyWatch) cause() error { return cmp.Or(w.Fault(0), errNotListed) }
+
+func (w policyWatch) usable() bool {
 	state := w.State()
 	return state.Synced && (!state.Refused() || time.Since(state.Since) < Grace)
 }
 
-func (w *paramWatch) settled() bool {
+func (w policyWatch) settled() bool {
 	state := w.State()
 	return state.Synced || state.Refused() || time.Since(w.started) > syncTimeout
 }
@@ -176,7 +188,7 @@ func (p *paramWatches) retain(inUse map[*paramWatch]bool) {
 
 // watchParams keeps only those of a wide scope's objects that some sources select. It calls changed when one comes or goes.
 func watchParams(ctx context.Context, cache *Cache, wide source, serving []source, changed func()) *paramWatch {
-	w := &paramWatch{set: engine.NewParamSet(wide.namespaced), serves: map[source]bool{}, started: time.Now()}
+	w := &paramWatch{set: engine.NewParamSet(wide.namespaced), serves: map[source]bool{}, policyWatch: policyWatch{started: time.Now()}}
 	for _, s := range serving {
 		w.serves[s] = true
 	}

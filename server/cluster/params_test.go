@@ -16,7 +16,7 @@ func planner(refuse func(Scope) bool) *paramWatches {
 	return &paramWatches{
 		running: map[source][]*paramWatch{}, own: map[source]*paramWatch{}, shared: map[sharing]*paramWatch{},
 		start: func(wide source, serving []source) *paramWatch {
-			w := &paramWatch{Watch: &Watch{Scope: wide.Scope, Stop: func() {}}, serves: map[source]bool{}, started: time.Now()}
+			w := &paramWatch{policyWatch: policyWatch{&Watch{Scope: wide.Scope, Stop: func() {}}, time.Now()}, serves: map[source]bool{}}
 			for _, s := range serving {
 				w.serves[s] = true
 			}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
@@ -20,6 +22,7 @@ type snapshot struct {
 	*Reader
 	served   *catalog
 	params   map[source]*engine.ParamSet
+	lookups  map[lookupKey]*engine.LookupSet
 	unserved engine.Params
 	warned   sync.Map
 	// These hold functions that fetch once: namespaces by name, and lists of objects by source.
@@ -42,8 +45,11 @@ func (r *Reader) World(ctx context.Context, set policies.Set, local []policies.O
 		return engine.World{}, err
 	}
 	definitions := &schemas{crds: r.Dynamic.Resource(crdResource), discovery: discovery}
-	s := &snapshot{Reader: r, served: served, params: map[source]*engine.ParamSet{}, unserved: files.Params}
+	s := &snapshot{Reader: r, served: served, params: map[source]*engine.ParamSet{}, lookups: map[lookupKey]*engine.LookupSet{}, unserved: files.Params}
 	for _, policy := range set.Policies {
+		if err := s.readLookups(ctx, policy); err != nil {
+			return engine.World{}, err
+		}
 		for reading := range served.readings(policy) {
 			if reading.binding == nil || s.params[reading.source] != nil {
 				continue
@@ -58,7 +64,7 @@ func (r *Reader) World(ctx context.Context, set policies.Set, local []policies.O
 		r.noteLookup("asking the authorizer", err)
 		return decision, reason, err
 	})
-	return engine.World{Objects: s, Namespaces: s, Params: s, Kinds: definitions, Versions: served, Version: served.version, Authorizer: noted}, nil
+	return engine.World{Objects: s, Lookups: s, Namespaces: s, Params: s, Kinds: definitions, Versions: served, Version: served.version, Authorizer: noted}, nil
 }
 
 func (r *snapshot) readParams(ctx context.Context, s source, kind v1.ParamKind, local []policies.Object, definitions engine.Kinds) error {
@@ -82,6 +88,30 @@ func (r *snapshot) readParams(ctx context.Context, s source, kind v1.ParamKind, 
 	}
 	r.params[s] = set
 	return nil
+}
+
+// readLookups leaves a resource that is not served to Lookup, since that is an error of the policy and not of the reader.
+func (r *snapshot) readLookups(ctx context.Context, policy *policies.Joined) error {
+	for _, l := range lookupsOf(policy) {
+		s, err := r.served.lookupSource(l)
+		if err != nil {
+			continue
+		}
+		set := engine.NewLookupSet(l, s.namespaced, false)
+		r.lookups[keyOf(l)] = set
+		if _, err := r.List(ctx, s.Scope, func(object Object) error {
+			set.Put(object.JSON)
+			return nil
+		}); err != nil {
+			return errors.New(cannotLookUp(policy, l, err))
+		}
+	}
+	return nil
+}
+
+func (r *snapshot) Lookup(l cel.Lookup) (*engine.LookupSet, error) {
+	_, err := r.served.lookupSource(l)
+	return r.lookups[keyOf(l)], err
 }
 
 func (r *snapshot) list(ctx context.Context, s source) (all []map[string]any, err error) {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 
@@ -16,7 +15,7 @@ import (
 
 // View says which watch serves each thing that a set of policies reads. The objects in it stay current.
 type View struct {
-	// Faults are those of the policies that lack params.
+	// Faults are those of the policies that lack params or cannot make a lookup.
 	Faults map[policies.ID]Fault
 	// Waiting holds the policies that read something whose first listing is still under way.
 	Waiting map[policies.ID]bool
@@ -26,6 +25,7 @@ type View struct {
 	mirror  *Mirror
 	served  *catalog
 	sources map[source]resolved
+	lookups map[lookupKey]resolvedLookup
 	// timed is set when a watch is not current, so that the view may change with the clock alone.
 	timed bool
 }
@@ -35,10 +35,10 @@ type resolved struct {
 	usable bool
 }
 
-// Fault is why a policy lacks params.
+// Fault is why a policy lacks params or cannot make a lookup.
 type Fault struct {
 	Message string
-	// Unreadable counts the bindings whose params celgate cannot read. It is zero when an object is only missing.
+	// Unreadable counts the bindings whose params or lookups celgate cannot read. It is zero when an object is only missing.
 	Unreadable int
 	// Unserved says that the cluster lacks the kind, so the policy is in error before any binding is matched.
 	Unserved bool
@@ -51,8 +51,13 @@ func (m *Mirror) View(set policies.Set) *View {
 		return m.view
 	}
 	v := &View{Faults: map[policies.ID]Fault{}, Waiting: map[policies.ID]bool{}, mirror: m, served: now.served, sources: map[source]resolved{}}
+	v.lookups = map[lookupKey]resolvedLookup{}
 	for _, policy := range set.Policies {
-		if fault := v.resolve(policy); fault.Message != "" {
+		fault, inLookups := v.resolve(policy), v.resolveLookups(policy)
+		if fault.Unreadable == 0 && inLookups.Message != "" {
+			fault = inLookups
+		}
+		if fault.Message != "" {
 			v.Faults[policy.ID()] = fault
 		}
 	}
@@ -103,10 +108,10 @@ func (r reading) mustExist() bool {
 }
 
 func (r resolved) cause() error {
-	if r.watch != nil && r.watch.Fault(0) != nil {
-		return r.watch.Fault(0)
+	if r.watch == nil {
+		return errNotListed
 	}
-	return errors.New("the listing has not finished")
+	return r.watch.cause()
 }
 
 func unserved(policy *policies.Joined) Fault {
@@ -120,13 +125,13 @@ func unreadable(policy *policies.Joined, binding *policies.Binding, cause error)
 
 // Same reports whether an engine that was made with the other view can serve for this one.
 func (v *View) Same(other *View) bool {
-	return v == other || (v.served == other.served && maps.Equal(v.sources, other.sources))
+	return v == other || (v.served == other.served && maps.Equal(v.sources, other.sources) && maps.Equal(v.lookups, other.lookups))
 }
 
 // World is for engine.New.
 func (v *View) World() engine.World {
 	m := v.mirror
-	return engine.World{Namespaces: m.namespaces, Params: v, Kinds: m.schemas, Versions: v.served, Version: v.served.version, Objects: v, Authorizer: m.authorizer}
+	return engine.World{Namespaces: m.namespaces, Params: v, Kinds: m.schemas, Versions: v.served, Version: v.served.version, Objects: v, Lookups: v, Authorizer: m.authorizer}
 }
 
 // Params gives errors in kube-apiserver's words.

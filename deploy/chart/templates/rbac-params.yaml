@@ -1,6 +1,15 @@
-{{- /* One role for each namespace, and one under the empty name for the whole cluster. */}}
+{{- /* One role for each namespace, and one under the empty name for the whole cluster. The chosen library policies add what they look up. */}}
 {{- $rules := dict }}
-{{- range $kind := .Values.paramKinds }}
+{{- $kinds := .Values.paramKinds | default list }}
+{{- range $path, $text := .Files.Get "library.yaml" | fromYaml }}
+{{- if or (has (base $path) $.Values.library.policies) (has (dir $path) $.Values.library.policies) }}
+{{- range regexFindAll "resource[.](Get|List|Where)[(]'[^']+', '[^']+'" $text -1 }}
+{{- $parts := splitList "'" . }}
+{{- $kinds = append $kinds (dict "apiGroup" (index $parts 1 | dir | trimSuffix ".") "resource" (index $parts 3)) | uniq }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- range $kind := $kinds }}
 {{- $resource := required "each of paramKinds needs a resource" $kind.resource }}
 {{- if and (not $kind.apiGroup) (has $resource (list "secrets" "*")) (not $kind.namespaces) }}
 {{- fail "celgate is not given every Secret in the cluster: list the namespaces of that entry in paramKinds" }}

@@ -49,6 +49,8 @@ type reconciler struct {
 	failures  failures
 	// inEffect is what the watches are for.
 	inEffect atomic.Pointer[replica.InEffect]
+	// lookupChanges is the count at which every trigger was last looked at.
+	lookupChanges uint64
 }
 
 func newReconciler(ctx context.Context, options Options, on replica.Cluster, m metrics) *reconciler {
@@ -70,10 +72,11 @@ func newReconciler(ctx context.Context, options Options, on replica.Cluster, m m
 // follow puts a set of policies into effect. One that leaves the generators as they were looks at no trigger.
 func (r *reconciler) follow(current *replica.InEffect) {
 	previous := r.inEffect.Swap(current)
+	generators := current.Set.Bound(policies.Generating)
+	r.followLookups(generators, current.Engine, previous != current)
 	if previous == current {
 		return
 	}
-	generators := current.Set.Bound(policies.Generating)
 	if previous != nil && slices.EqualFunc(generators, previous.Set.Bound(policies.Generating), func(a, b *policies.Joined) bool {
 		return a.Policy == b.Policy && slices.Equal(a.Exceptions, b.Exceptions)
 	}) {
@@ -81,6 +84,19 @@ func (r *reconciler) follow(current *replica.InEffect) {
 	}
 	r.watches.keep(generators, r.Namespace)
 	r.enqueueAll()
+}
+
+// followLookups looks at every trigger again when an object that a generator looks up has changed. Another engine may read other sets.
+func (r *reconciler) followLookups(generators []*policies.Joined, e *engine.Engine, swapped bool) {
+	var changes uint64
+	looksUp := false
+	for _, g := range generators {
+		changes, looksUp = changes+e.LookupChanges(g.Policy), looksUp || g.Lookups != nil
+	}
+	if looksUp && (swapped || changes != r.lookupChanges) {
+		r.enqueueAll()
+	}
+	r.lookupChanges = changes
 }
 
 func (r *reconciler) enqueueAll() {

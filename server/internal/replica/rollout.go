@@ -88,7 +88,7 @@ func (r *Replica) advance(ctx context.Context, registered registration.Registere
 	return nil, nil
 }
 
-var errParamsNotListed = errors.New("the policies' params are being listed")
+var errParamsNotListed = errors.New("the objects that policies read are being listed")
 
 func notRegistered(registered registration.Registered) error {
 	if other := registered.OtherNamespace(); other != "" {

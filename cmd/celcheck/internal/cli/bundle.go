@@ -66,6 +66,7 @@ func (p *project) bundle(command *cobra.Command, paths []string, namespace strin
 	for _, note := range packed.Notes {
 		fmt.Fprintln(command.ErrOrStderr(), "celcheck:", report.Printable(note))
 	}
+	sayRights(command.ErrOrStderr(), loaded, namespace)
 	if packed.YAML == "" {
 		return errors.New("nothing to bundle: found no policy or binding")
 	}

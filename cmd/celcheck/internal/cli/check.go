@@ -81,6 +81,7 @@ func (o *checkOptions) run(command *cobra.Command, paths []string) error {
 		return errors.New("nothing to check: found no policy, binding or webhook configuration")
 	}
 	if o.output.isText() {
+		sayRights(command.ErrOrStderr(), loaded, defaultNamespace)
 		fmt.Fprintln(command.ErrOrStderr(), countFindings(loaded))
 	}
 	if failed || o.strict && slices.ContainsFunc(loaded.Findings, func(f policies.Finding) bool { return f.Severity == policies.Warning }) {

@@ -63,11 +63,9 @@ func (o *evalOptions) runExpression(command *cobra.Command, source, paramsPath s
 	if err != nil {
 		return err
 	}
-	validation, findings := policy.Compile(source, o.files.Loader.Version)
-	if findings != nil {
+	if findings := policy.Try(source, o.files.Loader.Version); findings != nil {
 		return cmp.Or(report.WriteFindings("text", command.ErrOrStderr(), findings), errFailed)
 	}
-	policy.Validations = []policies.Validation{validation}
 	files.loaded.Set = policies.NewSet([]*policies.Policy{policy}, []*policies.Binding{binding}, nil)
 	admission, err := o.offline(command, files.loaded, slices.Concat(files.inputs, schemaless(files.inputs)), o.request.Namespace)
 	if err != nil {
@@ -96,6 +94,9 @@ func (o *evalOptions) policyAround(source, paramsPath string, files *policies.Lo
 		Operations: []v1.OperationType{v1.OperationAll}, Rule: v1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{"*/*"}},
 	}}
 	policy := &policies.Policy{Phase: policies.Validating, Name: "expr", Match: &v1.MatchResources{ResourceRules: []v1.NamedRuleWithOperations{everything}}}
+	if !o.files.Loader.Native {
+		policy.Annotations = map[string]string{policies.ExtendedCELAnnotation: "true"}
+	}
 	if len(files.Policies) == 1 {
 		policy.Variables, policy.ParamKind = files.Policies[0].Variables, files.Policies[0].ParamKind
 	} else if len(files.Policies) > 1 && strings.Contains(source, "variables") {

@@ -93,6 +93,7 @@ func (o libraryOptions) print(out, warnings io.Writer, names []string) error {
 	if !o.bundle && slices.ContainsFunc(entries, func(e library.Entry) bool { return e.Mutates() && o.site.ActionFor(e) != "Deny" }) {
 		fmt.Fprintln(warnings, "celcheck: warning: the mutations only observe in celgate and celcheck; kube-apiserver itself has no way to try one, and would apply them")
 	}
+	sayRights(warnings, new(policies.Loader).Load([]policies.Source{{Data: []byte(rendered.Policies)}}), o.site.Namespace)
 	if o.bundle {
 		packed, err := bundle.New([]policies.Source{{Data: []byte(rendered.Policies)}}, o.site.Namespace)
 		if err != nil {

@@ -25,7 +25,7 @@ var errFailed = errors.New("the check failed")
 // Run runs celcheck and returns its exit code.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := checkCommand()
-	root.AddCommand(evalCommand(), exprCommand(), lspCommand(), testCommand(), initCommand(), auditCommand(), diffCommand(), bundleCommand(), importCommand(), libraryCommand(), statusCommand())
+	root.AddCommand(evalCommand(), exprCommand(), lspCommand(), testCommand(), initCommand(), auditCommand(), diffCommand(), bundleCommand(), rbacCommand(), importCommand(), libraryCommand(), statusCommand())
 	root.Version = report.Version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(append([]string{}, args...)) // cobra would take nil for os.Args.

@@ -112,6 +112,9 @@ func stringAt(n *yamldoc.Node, text string, cursor int, path string) (*yamldoc.N
 func rulesOf(m manifest.Manifest) *policies.Policy {
 	content := m.Content()
 	p := &policies.Policy{Phase: policies.Validating, Match: &v1.MatchResources{}}
+	if object.Child(content, "metadata.annotations")[policies.ExtendedCELAnnotation] == "true" {
+		p.Annotations = map[string]string{policies.ExtendedCELAnnotation: "true"}
+	}
 	if kind := object.Child(content, "spec.paramKind"); kind != nil {
 		p.ParamKind = &v1.ParamKind{APIVersion: object.Text(kind, "apiVersion"), Kind: object.Text(kind, "kind")}
 	}

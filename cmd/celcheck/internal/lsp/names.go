@@ -54,17 +54,19 @@ func (s *server) namesAt(d *draft, at *site) []name {
 	case at.initializer != "":
 		return fieldsOf(s.initializerTypes(d, at.initializer))
 	case at.receiver == "":
-		return slices.Concat(s.loopVariables(d, at), inputsOf(d), s.functions(func(f cel.Function) bool { return f.Receiver == nil }, ""))
+		return slices.Concat(s.loopVariables(d, at), inputsOf(d), s.functions(d, func(f cel.Function) bool { return f.Receiver == nil }, ""))
+	case at.receiver == cel.ResourceVarName && d.policy.ExtendedCEL():
+		return s.functions(d, func(f cel.Function) bool { return cel.IsLookup(f.Name) }, "")
 	case at.receiver == "variables":
 		return s.variables(d)
 	case at.receiver == "Object" || strings.HasPrefix(at.receiver, "Object."):
 		return fieldsOf(s.initializerTypes(d, at.receiver))
 	}
-	if qualified := s.functions(func(f cel.Function) bool { return strings.HasPrefix(f.Name, at.receiver+".") }, at.receiver+"."); qualified != nil {
+	if qualified := s.functions(d, func(f cel.Function) bool { return strings.HasPrefix(f.Name, at.receiver+".") }, at.receiver+"."); qualified != nil {
 		return qualified
 	}
 	found := s.schemas.Types(d.policy, at.loops, at.receiver)
-	return append(fieldsOf(found), s.functions(func(f cel.Function) bool { return f.Receiver != nil && takes(f, found, at.receiver) }, "")...)
+	return append(fieldsOf(found), s.functions(d, func(f cel.Function) bool { return f.Receiver != nil && takes(f, found, at.receiver) }, "")...)
 }
 
 var patchFields = []name{
@@ -88,6 +90,7 @@ func inputsOf(d *draft) (all []name) {
 	add(d.policy.ParamKind != nil, "params", "The object that the binding's paramRef selects.")
 	add(d.policy.Variables != nil, "variables", "The policy's spec.variables.")
 	add(!strings.HasSuffix(d.field, "messageExpression"), "authorizer", "Asks what the request's user may do.")
+	add(d.policy.ExtendedCEL(), cel.ResourceVarName, "Looks up other objects with Get, List and Where.")
 	add(isMutation || strings.HasPrefix(d.field, ".spec.generate."), "Object", "The type of the object, for an initializer such as Object.spec{...}.")
 	add(isMutation, "JSONPatch", "One operation of a JSON patch.")
 	return all
@@ -159,8 +162,8 @@ func describe(all ...kinds.Type) string {
 }
 
 // functions has each name once, with all of its signatures.
-func (s *server) functions(wanted func(cel.Function) bool, prefix string) (all []name) {
-	for _, f := range cel.Functions(s.Linter.Version) {
+func (s *server) functions(d *draft, wanted func(cel.Function) bool, prefix string) (all []name) {
+	for _, f := range cel.Functions(s.Linter.Version, d.policy.ExtendedCEL()) {
 		switch text, last := strings.TrimPrefix(f.Name, prefix), len(all)-1; {
 		case !wanted(f):
 		case last >= 0 && all[last].text == text:

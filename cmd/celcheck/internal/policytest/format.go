@@ -44,6 +44,8 @@ type testCase struct {
 	// Namespace is a name, or the metadata of a Namespace.
 	Namespace any            `json:"namespace"`
 	Params    oneOrMore[any] `json:"params"`
+	// Objects are further ones that the cluster holds, for lookups to find.
+	Objects oneOrMore[any] `json:"objects"`
 	// AbsentParams are the names of objects beside the policies that this case is without.
 	AbsentParams oneOrMore[string]     `json:"absentParams"`
 	Authorizer   oneOrMore[permission] `json:"authorizer"`

@@ -74,12 +74,14 @@ func (c *testCase) objects(given any) ([]policies.Object, error) {
 // world holds the objects beside the policies, and the case's own, which replace those of the same name.
 func (c *testCase) world(beside []policies.Object, version policies.Version) (engine.World, error) {
 	var own []policies.Object
-	for _, given := range c.Params {
-		params, err := c.objects(given)
-		if err != nil {
+	for i, given := range slices.Concat(c.Params, c.Objects) {
+		objects, err := c.objects(given)
+		if err != nil && i < len(c.Params) {
 			return engine.World{}, fmt.Errorf("params: %w", err)
+		} else if err != nil {
+			return engine.World{}, fmt.Errorf("objects: %w", err)
 		}
-		own = append(own, params...)
+		own = append(own, objects...)
 	}
 	if metadata, defined := c.Namespace.(object.Map); defined {
 		own = append(own, policies.Object{Content: object.Map{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, Position: c.position})

@@ -138,7 +138,7 @@ func (r *runner) runTest(ctx context.Context, t *test) error {
 func (r *runner) withoutSamples(t *test, objects []policies.Object) []policies.Object {
 	samples := map[string]bool{}
 	for _, c := range t.cases {
-		for _, given := range append([]any{c.Object, c.OldObject}, c.Params...) {
+		for _, given := range slices.Concat([]any{c.Object, c.OldObject}, c.Params, c.Objects) {
 			if path, named := given.(string); named {
 				samples[c.file.beside(path)] = true
 				r.Files.Use(c.file.beside(path))

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -26,6 +27,9 @@ func Explain(r *simulate.Result, set policies.Set) (lines Lines) {
 		}
 		for _, step := range r.Steps(p.Policy) {
 			lines.Nest(0, explainStep(step, p.Policy))
+		}
+		if decision := r.Decision(p.Phase); decision != nil {
+			lines.Nest(1, explainLookups(decision.LookedUp, p.Name))
 		}
 	}
 	return lines
@@ -71,6 +75,21 @@ func explainStep(step engine.Step, p *policies.Policy) (lines Lines) {
 			lines.Add(1, Doubtful, heading+"has the plain message, because its messageExpression failed: "+check.MessageProblem)
 			lines.Nest(2, ExplainValues(check.MessageValues))
 		}
+	}
+	return lines
+}
+
+func explainLookups(all []engine.LookedUp, policy string) (lines Lines) {
+	const maxNames = 10
+	for _, l := range all {
+		if l.Policy != policy {
+			continue
+		}
+		found := cmp.Or(strings.Join(l.Found[:min(len(l.Found), maxNames)], ", "), "nothing")
+		if len(l.Found) > maxNames {
+			found += fmt.Sprintf(" and %d more", len(l.Found)-maxNames)
+		}
+		lines.Add(0, nil, l.Call+" found "+found)
 	}
 	return lines
 }
