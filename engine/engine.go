@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 // Route says which policies a call is for. A webhook cannot convert an object,
@@ -58,6 +59,7 @@ type Engine struct {
 
 	// templates has the validating policies that judge Pod templates.
 	templates phase
+	workloads []*kinds.Workload
 	// excepted has the other validating policies that an exception for a Deployment or CronJob names.
 	// guardsLookalikes is set when such an exception names any policy. See lookalikes.go.
 	excepted         phase
@@ -75,7 +77,7 @@ func New(set policies.Set, world World, settings Settings) *Engine {
 	if world.Now == nil {
 		world.Now = time.Now
 	}
-	e := &Engine{world: world, settings: settings}
+	e := &Engine{world: world, settings: settings, workloads: set.Workloads()}
 	e.loadFinders(set)
 	e.validating.load(policies.Validating, set)
 	e.mutating.load(policies.Mutating, set)

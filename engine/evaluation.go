@@ -24,6 +24,8 @@ type evaluation struct {
 	frame                  cel.Frame
 	found, foundExceptions []int
 	failures               []Failure
+	// forContainers are the exceptions for some containers that the last search for one found.
+	forContainers []containerException
 }
 
 // evaluate calls dispatch with an evaluation of the request, and adds the failures that it finds to d.
@@ -118,7 +120,7 @@ func (r *evaluation) misconfigured(p *plannedPolicy, binding string, err error) 
 }
 
 func (r *evaluation) fail(p *plannedPolicy, f Failure) {
-	f.Policy, f.policy = p.Name, p
+	f.Policy, f.policy, f.message = p.Name, p, f.message+p.help
 	if r.decision.sensitive || p.ReadsSecrets() {
 		f.sensitive = f.Errored || (p.Phase == policies.Validating && p.Validations[f.Index].MessageExpression != nil)
 	}

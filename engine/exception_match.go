@@ -107,7 +107,9 @@ const (
 )
 
 // exception finds the one that covers most of the request for a policy, and of those the first by name.
+// It leaves those that are only for some containers in r.forContainers.
 func (r *evaluation) exception(p *plannedPolicy) (found *policies.Exception, most coverage, err error) {
+	r.forContainers = r.forContainers[:0]
 	if p.exceptions == nil {
 		return nil, notCovered, nil
 	}
@@ -121,15 +123,19 @@ func (r *evaluation) exception(p *plannedPolicy) (found *policies.Exception, mos
 	for _, i := range r.search(&planned.index, &r.foundExceptions, owners) {
 		e := &planned.all[i]
 		how := r.coverage(e, owners, planned.judgesCreation)
-		if how <= most || e.Expired(r.engine.world.Now()) || !r.selects(e) {
+		if how == notCovered || how <= most && e.Containers == nil || e.Expired(r.engine.world.Now()) || !r.selects(e) {
 			continue
 		}
 		c, err := r.evaluateConditions(e.Conditions, e.conditions)
 		if err != nil {
 			return nil, notCovered, err
 		}
-		if c.hold() { // One that errs excuses nothing.
+		switch {
+		case !c.hold(): // One that errs excuses nothing.
+		case e.Containers == nil || how == borrowed && most == notCovered && p.Phase == policies.Validating:
 			found, most = e.Exception, how
+		case how > borrowed:
+			r.forContainers = append(r.forContainers, containerException{e.Exception, how})
 		}
 		if most == covered {
 			break

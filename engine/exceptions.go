@@ -55,6 +55,13 @@ func (r *evaluation) excuseFailures() (err error) {
 				return err
 			}
 		}
+		by := exception
+		if !excused && len(r.forContainers) > 0 {
+			if by, err = r.excuseContainers(&f, r.forContainers); err != nil {
+				return err
+			}
+			excused = by != nil
+		}
 		if how == borrowed {
 			f.borrows = exception
 		}
@@ -62,7 +69,7 @@ func (r *evaluation) excuseFailures() (err error) {
 			kept = append(kept, f)
 			continue
 		}
-		use := r.useException(exception, f.Policy, f.Binding)
+		use := r.useException(by, f.Policy, f.Binding)
 		if r.request.Trace != 0 {
 			use.Hidden = append(use.Hidden, f)
 		}

@@ -149,3 +149,30 @@ func TestALookalikeCannotBorrowAnException(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExceptionForSomeContainersLeavesTheOthersJudged(t *testing.T) {
+	const offenders = "(object.spec.containers + object.spec.?initContainers.orValue([])).filter(c, has(c.tty)).map(c, c.name)"
+	policy := denying("p", fmt.Sprintf(`validations: [{expression: "size(%[1]s) == 0", messageExpression: "%[1]s.join(' ') + '!'"}, {expression: "!has(object.spec.hostPID)", message: host}]`, offenders))
+	forMesh := exception(`policyNames: [p], containers: {names: ["mesh-*"], images: ["mesh.io/*:1"]}`)
+	forAgent := strings.Replace(exception(`policyNames: [p], containers: {images: [agent]}`), "metadata: {name: ", "metadata: {name: z", 1)
+	const mesh, agent, app = "{name: mesh-proxy, image: 'mesh.io/a/b:1', tty: true}", "{name: a, image: agent, tty: true}", "{name: app, image: app, tty: true}"
+	e := newEngine(policy, forMesh, forAgent)
+	for spec, want := range map[string]string{
+		"containers: [" + mesh + "]":                                     "",
+		"containers: [{name: b}], initContainers: [" + mesh + "]":        "",
+		"containers: [" + mesh + ", " + agent + "]":                      "",
+		"containers: [" + mesh + ", " + app + "]":                        "app!",
+		"containers: [" + mesh + "], hostPID: true":                      "host",
+		"containers: [{name: mesh-proxy, image: app, tty: true}]":        "mesh-proxy!",
+		"containers: [{name: other, image: 'mesh.io/a:1', tty: true}]":   "other!",
+		"containers: [{name: mesh-a, image: 'mesh.io/a:12', tty: true}]": "mesh-a!",
+	} {
+		d, got := decide(t, e.Validate, engine.AllPolicies, review("object: {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {"+spec+"}}")), ""
+		for _, f := range d.Failures {
+			got += f.Message()
+		}
+		if got != want || want == "" && d.Exceptions == nil {
+			t.Errorf("%s: got %q and %v, want %q", spec, got, d.Exceptions, want)
+		}
+	}
+}

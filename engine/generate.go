@@ -2,10 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/google/cel-go/common/types/ref"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,31 +27,32 @@ const (
 	GeneratedByAnnotation = "celgate.dev/generated-by"
 )
 
-// GeneratedKinds are those that the `object` form may make.
-var GeneratedKinds = []schema.GroupVersionKind{
-	{Version: "v1", Kind: "LimitRange"},
-	{Version: "v1", Kind: "ResourceQuota"},
-	{Group: "networking.k8s.io", Version: "v1", Kind: "NetworkPolicy"},
-	{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "RoleBinding"},
+// exclusiveKinds hold rules or data, and no controller has a say in them.
+var exclusiveKinds = []schema.GroupResource{
+	{Resource: "configmaps"}, {Resource: "secrets"}, {Resource: "limitranges"}, {Resource: "resourcequotas"},
+	{Group: "networking.k8s.io", Resource: "networkpolicies"},
+	{Group: rbacv1.GroupName, Resource: "roles"}, {Group: rbacv1.GroupName, Resource: "rolebindings"},
+}
+
+// IsExclusive reports whether a generator decides all of such an object, and may delete it in order to change it.
+// Of any other kind it decides only the fields that it sets, since controllers fill in others and the object may stand for data.
+func IsExclusive(resource schema.GroupVersionResource) bool {
+	return slices.Contains(exclusiveKinds, resource.GroupResource())
 }
 
 // Generated is an object that a trigger should have.
 type Generated struct {
 	Policy string
 	Index  int // This is the place in the policy's `generate`.
-	// Object is unstructured, with the server's defaults, its namespace, celgate's marks, and the trigger as its owner.
-	Object map[string]any
-	// CopyFrom names the object of the same kind, in celgate's namespace, whose data Object still lacks.
+	// Object is unstructured, with its namespace, celgate's marks, and the trigger as its owner. One that IsExclusive has the server's defaults too.
+	Object   map[string]any
+	Resource schema.GroupVersionResource
+	// CopyFrom is the name, in celgate's namespace, or the namespace/name of the object whose data Object still lacks.
 	CopyFrom string
 	// Adopt takes over an object that was there first. Prune deletes the object once it is no longer generated.
 	Adopt, Prune bool
 	// Observed is set when the object is not to be written.
 	Observed bool
-}
-
-// Resource is where the object is stored.
-func (g Generated) Resource() schema.GroupVersionResource {
-	return kinds.Builtin().Find(object.Kind(g.Object)).GroupVersionResource() // Only built-in kinds are generated.
 }
 
 // GeneratedFor reports whether a stored object's marks say that celgate made it for a trigger.
@@ -110,18 +114,39 @@ func (g generator) run(b *plannedBinding, params *param) error {
 	}
 	for i, t := range p.Generate {
 		made, err := fillTemplate(t, results.Values[expressionsPerTemplate*i:])
+		var kind *kinds.Kind
 		if err == nil {
-			made, err = completeGenerated(made, p.Name, g.trigger, g.request.Namespace)
+			kind, err = g.kindOf(made)
+		}
+		if err == nil {
+			made, err = completeGenerated(kind, made, p.Name, g.trigger, g.request.Namespace)
 		}
 		if err != nil {
 			failed(i, err.Error())
 			continue
 		}
 		g.decision.Generated = append(g.decision.Generated, Generated{
-			Policy: p.Name, Index: i, Object: made, CopyFrom: t.CopyFrom,
+			Policy: p.Name, Index: i, Object: made, Resource: kind.GroupVersionResource(), CopyFrom: t.CopyFrom,
 			Adopt: t.Adopt, Prune: ptr.Deref(t.Prune, grantsAccess(made, t)), Observed: g.engine.observes(p.Policy),
 		})
 		g.decision.traceApplied(i)
 	}
 	return nil
+}
+
+func (g generator) kindOf(made object.Map) (*kinds.Kind, error) {
+	gvk := object.Kind(made)
+	if gvk.Kind == "" || gvk.Version == "" {
+		return nil, errors.New("object.expression must give an object with its apiVersion and kind")
+	}
+	switch kind, err := g.engine.world.Kinds.Kind(g.ctx, gvk); {
+	case err != nil:
+		return nil, err
+	case kind == nil || kind.Resource == "":
+		return nil, fmt.Errorf("kind %s of %s is unknown: check the spelling, or add its CustomResourceDefinition", gvk.Kind, gvk.GroupVersion())
+	case !kind.Namespaced:
+		return nil, fmt.Errorf("a %s has no namespace, and a generator makes only objects that have one", gvk.Kind)
+	default:
+		return kind, nil
+	}
 }

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/cel/values"
@@ -61,11 +60,6 @@ func fillTemplate(t policies.Template, results []ref.Val) (map[string]any, error
 	}
 	if t.Object != nil {
 		made, _ := plain[2].(map[string]any)
-		if !slices.Contains(GeneratedKinds, object.Kind(made)) {
-			return nil, fmt.Errorf("object.expression must give one of these, with its apiVersion and kind: %s", strings.Join(each(GeneratedKinds, func(k schema.GroupVersionKind) string {
-				return k.GroupVersion().String() + " " + k.Kind
-			}), ", "))
-		}
 		return made, nil
 	}
 	name := any(t.Name)
@@ -91,12 +85,14 @@ func fillTemplate(t policies.Template, results []ref.Val) (map[string]any, error
 	return made, nil
 }
 
-// completeGenerated checks a generated object, and gives it its namespace, celgate's marks and the server's defaults.
-func completeGenerated(made object.Map, policy string, trigger *unstructured.Unstructured, namespace string) (object.Map, error) {
-	kind := kinds.Builtin().Find(object.Kind(made))
-	made, unknown, err := kind.Decode(made)
+// completeGenerated checks a generated object, and gives it its namespace and celgate's marks.
+func completeGenerated(kind *kinds.Kind, made object.Map, policy string, trigger *unstructured.Unstructured, namespace string) (object.Map, error) {
+	decoded, unknown, err := kind.Decode(made)
 	if err != nil {
 		return nil, err
+	}
+	if IsExclusive(kind.GroupVersionResource()) { // Elsewhere a default would claim a field that is a controller's, such as replicas.
+		made = decoded
 	}
 	name, given := object.Name(made), object.Namespace(made)
 	switch problems := nameProblems(kind, name); {

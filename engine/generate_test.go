@@ -37,7 +37,8 @@ func TestGenerate(t *testing.T) {
 		`{configMap: {name: red, dataExpression: "{'n': object.absent}"}}`:                                                      "resulted in error: no such key: absent",
 		`{configMap: {name: red, dataExpression: "{'n': dyn(1)}"}}`:                                                             `the value of "n" is not one`,
 		`{configMap: {nameExpression: "'No Name'", copyFrom: a}}`:                                                               `"No Name" cannot name a ConfigMap`,
-		`{object: {expression: "Object{apiVersion: 'v1', kind: 'Pod'}"}}`:                                                       "must give one of these",
+		`{object: {expression: "Object{apiVersion: 'v1', kind: 'Node'}"}}`:                                                      "a Node has no namespace",
+		`{object: {expression: "Object{apiVersion: 'example.com/v1', kind: 'Widget'}"}}`:                                        "kind Widget of example.com/v1 is unknown",
 		`{object: {expression: "Object{apiVersion: 'v1', kind: 'LimitRange', metadata: {'name': 'a'}, spce: {}}"}}`:             "a LimitRange has no field spce",
 		`{object: {expression: "Object{apiVersion: 'v1', kind: 'LimitRange', metadata: {'name': 'a', 'namespace': 'other'}}"}}`: "must go into the trigger's namespace",
 	} {

@@ -23,11 +23,12 @@ import (
 
 // LookupSet holds the objects of one cel.Lookup, cut down to the fields that it reads. It is safe for concurrent use.
 type LookupSet struct {
+	Changes
 	lookup     cel.Lookup
 	namespaced bool
 	// watched is set when a cluster's changes arrive in the set, so that it is worth waiting for one.
-	watched bool
-	changes atomic.Uint64
+	watched    bool
+	generation atomic.Uint64 // It counts the changes.
 
 	mutex      sync.Mutex
 	namespaces map[string][]*storedObject // Each is in order of name.
@@ -172,13 +173,16 @@ func (s *LookupSet) replace(namespace, name string, o *storedObject) {
 	if old.isLike(o) {
 		return
 	}
+	var keys []indexKey
 	if old != nil {
+		keys = slices.Clip(old.keys)
 		removeFrom(s.namespaces, namespace, old)
 		for _, key := range old.keys {
 			removeFrom(s.index, key, old)
 		}
 	}
 	if o != nil {
+		keys = append(keys, o.keys...)
 		insertInto(s.namespaces, strings.Clone(namespace), o)
 		for _, key := range o.keys {
 			insertInto(s.index, key, o)
@@ -192,7 +196,8 @@ func (s *LookupSet) replace(namespace, name string, o *storedObject) {
 	if s.namespaces[namespace] == nil {
 		delete(s.lists, namespace)
 	}
-	s.changes.Add(1)
+	s.generation.Add(1)
+	s.changed(namespace, name, keys...)
 }
 
 func insertInto[K comparable](sorted map[K][]*storedObject, key K, o *storedObject) {

@@ -53,7 +53,7 @@ func (e *Engine) loadFinders(set policies.Set) {
 func (e *Engine) LookupChanges(policy *policies.Policy) (changes uint64) {
 	if f := e.finders[policy]; f != nil {
 		for _, s := range f.sets {
-			changes += s.changes.Load()
+			changes += s.generation.Load()
 		}
 	}
 	return changes
@@ -69,7 +69,9 @@ func (f *finder) Find(ctx context.Context, from cel.Inputs, q cel.Query) (found 
 		return nil, 0, fmt.Errorf("%s have no namespace, so give '' for it", q.Resource.GroupResource())
 	}
 	r := from.(*inputs)
-	if s.watched && !r.request.Stored {
+	if r.request.reads != nil {
+		r.request.read(s.partFor(q))
+	} else if s.watched && !r.request.Stored {
 		s.awaitWrites(ctx, q, r.request)
 	}
 	found = s.find(q)

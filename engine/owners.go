@@ -22,7 +22,7 @@ func possibleOwners(shape Shape) []*kinds.Workload {
 	if shape.Resource == podResource {
 		return kinds.Workloads
 	}
-	if own := kinds.WorkloadAt(shape.Resource); own != nil {
+	if own := kinds.WorkloadAt(shape.Resource, kinds.Workloads); own != nil {
 		for _, w := range kinds.Workloads {
 			if w.Child == own {
 				return []*kinds.Workload{w}

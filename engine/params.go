@@ -18,6 +18,7 @@ import (
 
 // ParamSet holds the objects of one param kind. Readers take no lock.
 type ParamSet struct {
+	Changes
 	namespaced bool
 	writing    sync.Mutex
 	namespaces sync.Map // It maps a name to a []*param in order of name, which is never changed in place.
@@ -77,6 +78,7 @@ func (s *ParamSet) replace(namespace, name string, with ...*param) (found bool) 
 	if start < end {
 		all[start].replaced.Store(true)
 	}
+	s.changed(namespace, name)
 	return start < end
 }
 
@@ -116,6 +118,14 @@ func newParamRef(policy *policies.Policy, b *policies.Binding, params Params) pa
 	return ref
 }
 
+func (ref *paramRef) partFor(requestNamespace string) part {
+	p := part{of: &ref.set.Changes, name: ref.Name}
+	if ref.set.namespaced {
+		p.namespace = cmp.Or(ref.Namespace, requestNamespace)
+	}
+	return p
+}
+
 // Finds reports whether the set has an object for a paramRef that does not depend on the request's namespace.
 func (s *ParamSet) Finds(ref *admissionregistrationv1.ParamRef) bool {
 	return len(s.find(ref.Namespace, ref.Name, newSelector(ref.Selector))) > 0
@@ -142,10 +152,13 @@ var (
 )
 
 func (r *inputs) collectParams(b *plannedBinding) ([]*param, error) {
+	ref := &b.params
+	if r.request.reads != nil && ref.set != nil {
+		r.request.read(ref.partFor(r.request.Namespace))
+	}
 	if b.policy.folded != nil {
 		return b.policy.folded, nil
 	}
-	ref := &b.params
 	if ref.ParamRef == nil {
 		return noParams, nil
 	}

@@ -28,7 +28,8 @@ type plan struct {
 type plannedPolicy struct {
 	*policies.Policy
 	matcher   matcher
-	paramsErr error    // It says why the policy's param kind cannot be used.
+	paramsErr error // It says why the policy's param kind cannot be used.
+	help      string
 	finder    *finder  // It is nil when the policy has no lookups.
 	folded    []*param // If it has an object, the programs take `params` to be that one.
 
@@ -59,7 +60,7 @@ func newPlan(p *phase, shape Shape, route Route, e *Engine, fold bool) *plan {
 	defer planner.Finish()
 	var byPolicy [][2]int // Each is a span of out.bindings.
 	for _, bound := range p.policies {
-		policy := &plannedPolicy{Policy: bound.Policy, finder: e.finders[bound.Policy], matcher: rules.forPolicy(bound.Match)}
+		policy := &plannedPolicy{Policy: bound.Policy, help: bound.Help(), finder: e.finders[bound.Policy], matcher: rules.forPolicy(bound.Match)}
 		if policy.matcher.never() {
 			continue
 		}

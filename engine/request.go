@@ -24,6 +24,8 @@ type Request struct {
 	derived bool
 	// fromLookalike marks the Pod of a ReplicaSet or Job that is only named like a Deployment's or CronJob's.
 	fromLookalike bool
+	// reads is nil unless the caller wants the Dependencies.
+	reads *[]Dependency
 	// longestText is at least the length of every string in the request.
 	longestText int
 

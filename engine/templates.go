@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,11 +17,34 @@ import (
 
 var podKind, podResource = corev1.SchemeGroupVersion.WithKind("Pod"), corev1.SchemeGroupVersion.WithResource("pods")
 
-func templateOf(w *kinds.Workload, object *values.Map) *values.Map {
-	for _, key := range w.Template {
-		object = object.Map(key)
+// appendTemplates adds the objects at a path. It looks through lists, and takes * for any key.
+func appendTemplates(found []*values.Map, at ref.Val, path []string) []*values.Map {
+	switch at := at.(type) {
+	case *values.List:
+		for _, item := range at.Items() {
+			found = appendTemplates(found, item, path)
+		}
+	case *values.Map:
+		switch {
+		case at == nil:
+		case len(path) == 0:
+			return append(found, at)
+		case path[0] != "*":
+			return appendTemplates(found, at.Field(path[0]), path[1:])
+		default:
+			for i := range at.Len() {
+				found = appendTemplates(found, at.ValueAt(i), path[1:])
+			}
+		}
 	}
-	return object
+	return found
+}
+
+func templatesOf(w *kinds.Workload, object *values.Map) (found []*values.Map) {
+	for _, path := range w.Templates {
+		found = appendTemplates(found, object, path)
+	}
+	return found
 }
 
 // podTemplate takes the Pods of one workload through admission, as requests of their own.
@@ -31,25 +55,37 @@ type podTemplate struct {
 	request  *Request
 	decision *Decision
 	workload *kinds.Workload
+	template *values.Map
 	// lookalike is set for a ReplicaSet or Job whose Pods would pass for those of a Deployment or CronJob that did not make it.
 	lookalike bool
 }
 
 // judgeTemplate adds to d the failures of the Pod that a workload would create.
 func (e *Engine) judgeTemplate(ctx context.Context, request *Request, d *Decision) error {
-	w := kinds.WorkloadAt(request.Resource)
+	w := kinds.WorkloadAt(request.Resource, e.workloads)
 	if w == nil || request.SubResource != "" || e.settings.Exempts(request.Namespace) {
 		return nil
 	}
-	current, old := request.objects()
-	template, oldTemplate := templateOf(w, current), templateOf(w, old)
-	if template == nil {
-		return nil
+	current, _ := request.objects()
+	for _, template := range templatesOf(w, current) {
+		// A Rollout that borrows a Deployment's template has an empty one.
+		if containers, _ := template.Map("spec").Field("containers").(*values.List); w.Custom() && (containers == nil || containers.IsZeroValue()) {
+			continue
+		}
+		t := podTemplate{ctx: ctx, engine: e, request: request, decision: d, workload: w, template: template}
+		if err := t.run(); err != nil {
+			return err
+		}
 	}
-	t := podTemplate{ctx: ctx, engine: e, request: request, decision: d, workload: w}
+	return nil
+}
+
+func (t *podTemplate) run() error {
+	e, request, w, template := t.engine, t.request, t.workload, t.template
+	current, old := request.objects()
 	parent, hasParent := parentOf(owner{w, request.objectName()}, labelsOf(template))
 	fromParent := hasParent && request.isFromController(parent.workload)
-	if oldTemplate != nil && template.Equal(oldTemplate) == types.True {
+	if slices.ContainsFunc(templatesOf(w, old), func(before *values.Map) bool { return template.Equal(before) == types.True }) {
 		if !fromParent && asksForMorePods(current.Map("spec"), old.Map("spec")) {
 			t.warn()
 		}
@@ -60,7 +96,7 @@ func (e *Engine) judgeTemplate(ctx context.Context, request *Request, d *Decisio
 	if err != nil {
 		return err
 	}
-	d.addPod(pod)
+	t.decision.addPod(pod)
 	if t.lookalike && e.guardsLookalikes {
 		return t.refuseBorrowing(parent)
 	}
@@ -113,7 +149,12 @@ func (d *Decision) addPod(pod *Decision) {
 // judge gives the decision of some validating policies on the workload's Pods.
 func (t *podTemplate) judge(p *phase) (*Decision, error) {
 	current, _ := t.request.objects()
-	workload := map[string]any{"metadata": map[string]any{"name": t.request.objectName(), "namespace": t.request.Namespace}, "spec": current.Map("spec").Value()}
+	workload := map[string]any{"metadata": map[string]any{"name": t.request.objectName(), "namespace": t.request.Namespace}, "apiVersion": t.request.objectVersion}
+	if t.workload.Custom() {
+		workload["spec"] = map[string]any{"template": t.template.Value()}
+	} else {
+		workload["spec"] = current.Map("spec").Value()
+	}
 	first, err := t.judgePod(p, t.workload.Pod(workload))
 	if err != nil || t.workload != kinds.StatefulSet || !first.Allowed || first.Exceptions == nil {
 		return first, err
@@ -153,6 +194,9 @@ func (t *podTemplate) withPlugins(pod map[string]any) map[string]any {
 func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[string]any) map[string]any) (*Decision, error) {
 	e, kind := t.engine, kinds.Builtin().Find(podKind)
 	pod, _, err := kind.Decode(pod)
+	if err != nil && t.workload.Custom() {
+		return &Decision{Allowed: true}, nil // Its controller may read it in a way of its own. The Pods are still judged.
+	}
 	if err != nil {
 		return nil, apierrors.NewBadRequest("the Pod template is not valid: " + err.Error())
 	}
@@ -189,10 +233,14 @@ func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[strin
 }
 
 func (t *podTemplate) podRequest(pod map[string]any) *Request {
-	request := Creation(pod, podResource, authenticationv1.UserInfo{
+	user := authenticationv1.UserInfo{
 		Username: controllerPrefix + t.workload.PodOwner().Controller,
 		Groups:   []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
-	})
-	request.fromLookalike = t.lookalike
+	}
+	if t.workload.Custom() {
+		user = authenticationv1.UserInfo{Username: "controller", Groups: []string{"system:serviceaccounts", "system:authenticated"}}
+	}
+	request := Creation(pod, podResource, user)
+	request.fromLookalike, request.reads = t.lookalike, t.request.reads
 	return request
 }

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -90,6 +93,30 @@ func TestAskingForPodsThatWillBeRefusedIsWarnedOf(t *testing.T) {
 	} {
 		if got := decide(t, e.Validate, engine.AsSent, review(request)); !got.Allowed || len(got.Warnings) != warnings {
 			t.Errorf("%s: allowed is %v, with %q", request, got.Allowed, got.Warnings)
+		}
+	}
+}
+
+func TestShippedWorkloadsAreJudgedWithoutTheirDefinitions(t *testing.T) {
+	loaded := load(judging("no-host", "!has(object.spec.hostPID) && size(object.spec.containers) > 0"))
+	simulator := simulate.New(loaded.Set, must(simulate.Files(nil)), engine.Settings{})
+	for kind, spec := range map[string]string{
+		"argoproj.io/v1alpha1, kind: Rollout":            "{template: POD}",
+		"serving.knative.dev/v1, kind: Service":          "{template: POD}",
+		"keda.sh/v1alpha1, kind: ScaledJob":              "{jobTargetRef: {template: POD}}",
+		"apps.kruise.io/v1beta1, kind: StatefulSet":      "{template: POD}",
+		"apps.kruise.io/v1alpha1, kind: AdvancedCronJob": "{template: {broadcastJobTemplate: {spec: {template: POD}}}}",
+	} {
+		for template, allowed := range map[string]bool{
+			"{spec: {containers: [{image: a}], timeoutSeconds: 5}}": true,
+			"{spec: {containers: [{image: a}], hostPID: true}}":     false,
+			"{metadata: {}, spec: {containers: null}}":              true,
+		} {
+			var manifest map[string]any
+			must(0, yaml.Unmarshal([]byte("{apiVersion: "+kind+", metadata: {name: w}, spec: "+strings.Replace(spec, "POD", template, 1)+"}"), &manifest))
+			if result := must(simulator.Run(t.Context(), simulate.Request{Object: manifest})); result.Allowed != allowed || result.Unknown != nil {
+				t.Errorf("%s with %s: allowed is %v: %s", kind, template, result.Allowed, result.Message)
+			}
 		}
 	}
 }

@@ -15,7 +15,7 @@ type contents struct {
 	faults  []manifest.Fault
 }
 
-// entry is one object. At most one of policy, binding, exception and content is set: none when the object is
+// entry is one object. At most one of policy, binding, exception, workload and content is set: none when the object is
 // invalid, a webhook configuration or a policy ConfigMap.
 type entry struct {
 	identity
@@ -24,6 +24,7 @@ type entry struct {
 	policy    *Policy
 	binding   *Binding
 	exception *Exception
+	workload  *WorkloadKind
 	content   map[string]any
 	// placed is set only for a Locator, because it keeps the parsed document.
 	placed *placedManifest

@@ -18,7 +18,48 @@ type Exception struct {
 	PolicyNames []string
 	Match       *admissionregistrationv1.MatchResources // It is nil when only Conditions narrow the exception.
 	Conditions  []Condition
-	Expires     time.Time // The zero time means never.
+	// Containers, unless nil, are the only ones that are excused.
+	Containers *Containers
+	Expires    time.Time // The zero time means never.
+}
+
+// Containers selects by name and by image. A container must match one pattern of each list that is given. In a pattern, * is any text.
+type Containers struct {
+	Names  []string `json:"names"`
+	Images []string `json:"images"`
+}
+
+// Has reports whether a container is selected.
+func (c *Containers) Has(name, image string) bool {
+	return matchesAny(c.Names, name) && matchesAny(c.Images, image)
+}
+
+func matchesAny(patterns []string, text string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool { return matchesPattern(pattern, text) })
+}
+
+// matchesPattern differs from path.Match in that * also matches a slash, as it does in Kyverno.
+func matchesPattern(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	rest, found := strings.CutPrefix(text, parts[0])
+	if len(parts) == 1 || !found {
+		return found && rest == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, rest, found = strings.Cut(rest, part); !found {
+			return false
+		}
+	}
+	return strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+func (v *validator) containers(path *field.Path, c *Containers) {
+	switch patterns := slices.Concat(c.Names, c.Images); {
+	case len(patterns) == 0:
+		v.add(field.Required(path, "give names or images"))
+	case slices.ContainsFunc(patterns, func(pattern string) bool { return strings.Trim(pattern, "* ") == "" }):
+		v.invalid(path, patterns, "a pattern must not be empty, or match every container")
+	}
 }
 
 // Expired reports whether the exception no longer excuses anything.
@@ -30,6 +71,7 @@ type exceptionDocument struct {
 		PolicyNames     []string                                 `json:"policyNames"`
 		MatchResources  *admissionregistrationv1.MatchResources  `json:"matchResources"`
 		MatchConditions []admissionregistrationv1.MatchCondition `json:"matchConditions"`
+		Containers      *Containers                              `json:"containers"`
 		Reason          string                                   `json:"reason"`
 		Expires         *string                                  `json:"expires"`
 	} `json:"spec"`
@@ -45,7 +87,7 @@ func (v *validator) exception(document *exceptionDocument) *Exception {
 	spec := document.Spec
 	defaultMatch(spec.MatchResources)
 	v.metadata(document.ObjectMeta)
-	e := &Exception{Name: document.Name, Reason: strings.TrimSpace(spec.Reason), PolicyNames: spec.PolicyNames, Match: spec.MatchResources}
+	e := &Exception{Name: document.Name, Reason: strings.TrimSpace(spec.Reason), PolicyNames: spec.PolicyNames, Match: spec.MatchResources, Containers: spec.Containers}
 
 	if len(spec.PolicyNames) == 0 {
 		v.add(field.Required(specPath.Child("policyNames"), "name the policies that it excuses"))
@@ -61,7 +103,12 @@ func (v *validator) exception(document *exceptionDocument) *Exception {
 	v.match(specPath.Child("matchResources"), spec.MatchResources, Validating)
 	v.noVariables = true
 	e.Conditions = v.conditions(specPath.Child("matchConditions"), spec.MatchConditions)
-	if !narrows(spec.MatchResources) && !slices.ContainsFunc(e.Conditions, Condition.narrows) {
+	if spec.Containers != nil {
+		v.containers(specPath.Child("containers"), spec.Containers)
+	}
+	// Anyone can give a container a name, so only images narrow an exception by themselves.
+	byImage := spec.Containers != nil && len(spec.Containers.Images) > 0
+	if !byImage && !narrows(spec.MatchResources) && !slices.ContainsFunc(e.Conditions, Condition.narrows) {
 		v.add(field.Required(specPath.Child("matchResources"), "it would excuse every request: give a selector, a rule or a matchCondition, or remove the policies' bindings"))
 	}
 	if e.Reason == "" {

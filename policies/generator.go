@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -110,7 +111,12 @@ func (v *validator) dataTemplate(path *field.Path, kind string, written *written
 	t := Template{Kind: kind, Name: written.Name, CopyFrom: written.CopyFrom}
 	v.exactlyOne(path, "name or nameExpression", written.Name != "", written.NameExpression != "")
 	v.exactlyOne(path, "dataExpression or copyFrom", written.DataExpression != "", written.CopyFrom != "")
-	for i, name := range []string{written.Name, written.CopyFrom} {
+	source := written.CopyFrom
+	if namespace, name, elsewhere := strings.Cut(source, "/"); elsewhere {
+		source = cmp.Or(name, "/")
+		v.invalid(path.Child("copyFrom"), namespace, apivalidation.ValidateNamespaceName(namespace, false)...)
+	}
+	for i, name := range []string{written.Name, source} {
 		if name != "" {
 			v.invalid(path.Child([]string{"name", "copyFrom"}[i]), name, apivalidation.NameIsDNSSubdomain(name, false)...)
 		}

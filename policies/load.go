@@ -66,6 +66,7 @@ func collect(files []*file) *Loaded {
 	var all []*Policy
 	var bindings []*Binding
 	var exceptions []*Exception
+	var workloads []*WorkloadKind
 	for _, f := range files {
 		for _, e := range f.entries {
 			if e.isAdmissionKind() {
@@ -74,6 +75,8 @@ func collect(files []*file) *Loaded {
 			switch {
 			case e.exception != nil:
 				exceptions = append(exceptions, e.exception)
+			case e.workload != nil:
+				workloads = append(workloads, e.workload)
 			case e.policy != nil:
 				all = append(all, e.policy)
 			case e.binding != nil:
@@ -84,7 +87,7 @@ func collect(files []*file) *Loaded {
 		}
 		loaded.Findings = append(loaded.Findings, f.findings()...)
 	}
-	loaded.Set = NewSet(all, bindings, exceptions)
+	loaded.Set = NewSet(all, bindings, exceptions, workloads...)
 	return loaded
 }
 
@@ -137,7 +140,7 @@ func (r reader) admissionObject(m parsed, into *contents) {
 	encoded := m.json()
 	result := remember(r.cache, r.key(oneObject, encoded), func() checked { return check(m, encoded, r.settings) })
 	e := m.entry()
-	e.policy, e.binding, e.exception = result.policy, result.binding, result.exception
+	e.policy, e.binding, e.exception, e.workload = result.policy, result.binding, result.exception, result.workload
 	into.entries = append(into.entries, e)
 	into.faults = append(into.faults, m.place(result.problems...)...)
 }

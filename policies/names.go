@@ -59,8 +59,8 @@ type definition struct {
 
 // equals relies on the cache, which gives one pointer to equal objects.
 func (d definition) equals(e entry) bool {
-	valid := e.policy != nil || e.binding != nil || e.exception != nil || e.content != nil
-	return valid && d.policy == e.policy && d.binding == e.binding && d.exception == e.exception && reflect.DeepEqual(d.content, e.content)
+	valid := e.policy != nil || e.binding != nil || e.exception != nil || e.workload != nil || e.content != nil
+	return valid && d.policy == e.policy && d.binding == e.binding && d.exception == e.exception && d.workload == e.workload && reflect.DeepEqual(d.content, e.content)
 }
 
 func bindingsByParamKind(files []*file) map[string][]*Binding {

@@ -23,6 +23,8 @@ var ignoredAnnotations = map[string]struct {
 	AllowExistingViolationsAnnotation: {"denies updates of the objects that already break the policy", true},
 	PodTemplatesAnnotation:            {"judges only the Pods, and not their workloads", false},
 	ExtendedCELAnnotation:             {"has neither lookups nor the further functions", false},
+	LinkAnnotation:                    {"shows no link", false},
+	ContactAnnotation:                 {"shows no contact", false},
 	DefaultParamsAnnotation:           {"follows parameterNotFoundAction when the params are missing", false},
 }
 

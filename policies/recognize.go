@@ -36,6 +36,7 @@ var admissionKinds = map[string]admissionKind{
 	"ValidatingWebhookConfiguration":   kindOf[admissionregistrationv1.ValidatingWebhookConfiguration](admissionGroup, false),
 	"MutatingWebhookConfiguration":     kindOf[admissionregistrationv1.MutatingWebhookConfiguration](admissionGroup, false),
 	"PolicyException":                  kindOf[exceptionDocument](ownGroup, true),
+	"WorkloadKind":                     kindOf[workloadDocument](ownGroup, true),
 	"GeneratingPolicy":                 kindOf[generatorDocument](ownGroup, true),
 }
 

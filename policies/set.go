@@ -3,6 +3,8 @@ package policies
 import (
 	"cmp"
 	"slices"
+
+	"github.com/celgate/celgate/policies/kinds"
 )
 
 // Set is valid policies, each joined with its bindings and exceptions. Names are unique within a kind. It is immutable.
@@ -12,6 +14,17 @@ type Set struct {
 	// Bindings and Exceptions are all that there are, also those that name no policy of the set.
 	Bindings   []*Binding
 	Exceptions []*Exception
+	// WorkloadKinds add to the kinds whose Pod templates are judged.
+	WorkloadKinds []*WorkloadKind
+}
+
+// Workloads lists every kind whose Pod templates are judged. A WorkloadKind comes before the shipped one that it replaces.
+func (s Set) Workloads() []*kinds.Workload {
+	all := slices.Clone(kinds.Workloads)
+	for _, w := range s.WorkloadKinds {
+		all = append(all, w.Workload)
+	}
+	return append(all, kinds.CustomWorkloads...)
 }
 
 // Joined is a policy with the bindings and exceptions that name it, each in order of name.
@@ -20,6 +33,13 @@ type Joined struct {
 	*Policy
 	Bindings   []*Binding
 	Exceptions []*Exception
+	// Workloads are the set's, if the policy judges Pod templates.
+	Workloads []*kinds.Workload
+}
+
+// IsLike reports whether two are joined from the same documents.
+func (p *Joined) IsLike(other *Joined) bool {
+	return p.Policy == other.Policy && slices.Equal(p.Bindings, other.Bindings) && slices.Equal(p.Exceptions, other.Exceptions) && slices.Equal(p.Workloads, other.Workloads)
 }
 
 // ID tells a policy from all others in a set.
@@ -39,13 +59,17 @@ func (b *Binding) PolicyID() ID { return ID{b.Phase, b.PolicyName, b.Native} }
 var Phases = []Phase{Mutating, Validating, Generating}
 
 // NewSet joins documents that are in any order. It keeps the slices of bindings and exceptions.
-func NewSet(all []*Policy, bindings []*Binding, exceptions []*Exception) Set {
-	set := Set{Bindings: bindings, Exceptions: exceptions}
+func NewSet(all []*Policy, bindings []*Binding, exceptions []*Exception, workloadKinds ...*WorkloadKind) Set {
+	set := Set{Bindings: bindings, Exceptions: exceptions, WorkloadKinds: workloadKinds}
+	workloads := set.Workloads()
 	byID := make(map[ID]*Joined, len(all))
 	for _, policy := range all {
 		joined := &Joined{Policy: policy}
 		if policy.Phase == Generating {
 			joined.Bindings = []*Binding{{Phase: Generating, PolicyName: policy.Name}}
+		}
+		if policy.PodTemplates() {
+			joined.Workloads = workloads
 		}
 		byID[policy.ID()] = joined
 		set.Policies = append(set.Policies, joined)
@@ -109,7 +133,7 @@ func (s Set) With(more Set) Set {
 	for _, p := range slices.Concat(s.Policies, more.Policies) {
 		all = append(all, p.Policy)
 	}
-	return NewSet(all, slices.Concat(s.Bindings, more.Bindings), slices.Concat(s.Exceptions, more.Exceptions))
+	return NewSet(all, slices.Concat(s.Bindings, more.Bindings), slices.Concat(s.Exceptions, more.Exceptions), slices.Concat(s.WorkloadKinds, more.WorkloadKinds)...)
 }
 
 // Bound lists the policies of a phase that have a binding.

@@ -17,6 +17,7 @@ type checked struct {
 	policy    *Policy
 	binding   *Binding
 	exception *Exception
+	workload  *WorkloadKind
 	problems  []problem
 }
 
@@ -43,6 +44,8 @@ func check(m parsed, encoded []byte, with settings) checked {
 		result.binding = v.mutatingBinding(object)
 	case *exceptionDocument:
 		result.exception = v.exception(object)
+	case *workloadDocument:
+		result.workload = v.workloadKind(object)
 	case *generatorDocument:
 		result.policy = v.generator(object)
 	case runtime.Object:
@@ -50,6 +53,7 @@ func check(m parsed, encoded []byte, with settings) checked {
 	}
 	if result.policy != nil {
 		v.ownAnnotations(result.policy)
+		v.descriptions(result.policy)
 	}
 	if len(v.problems) > 0 {
 		result = checked{problems: v.problems}

@@ -13,6 +13,7 @@ import (
 	"github.com/celgate/celgate/server/internal/certificate"
 	"github.com/celgate/celgate/server/internal/generate"
 	"github.com/celgate/celgate/server/internal/replica"
+	"github.com/celgate/celgate/server/internal/reports"
 	"github.com/celgate/celgate/server/status"
 )
 
@@ -28,13 +29,17 @@ func (p *process) startOnCluster(ctx context.Context, port int) error {
 	home := p.Registration.Namespace
 	p.Settings.OwnNamespace = home
 	generators := generate.Options{
-		Name: p.Registration.Name, Namespace: home, Observe: p.Settings.Observe, OwnSecret: p.secretName(), Served: &p.certificate,
+		Name: p.Registration.Name, Namespace: home, CopyNamespaces: p.CopyNamespaces, Observe: p.Settings.Observe, OwnSecret: p.secretName(), Served: &p.certificate,
 		Live: p.live, Health: p.health, Log: p.log,
 	}
 	options := replica.Options{
 		Clients: clients, Registration: p.Registration, Settings: p.Settings, Name: name, Config: status.NewConfig(os.Args[1:], os.Environ()),
 		Files: p.Certificate, Served: &p.certificate, Tasks: []replica.Task{generators.Task(p.registry)},
 		Live: p.live, Health: p.health, Registry: p.registry, Log: p.log,
+	}
+	if p.Audit {
+		audit := reports.Options{Name: p.Registration.Name, Live: p.live, Health: p.health, Log: p.log}
+		options.Tasks = append(options.Tasks, audit.Task(p.registry))
 	}
 	if p.Certificate.Chain == "" {
 		host, err := p.hostName()

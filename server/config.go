@@ -34,6 +34,10 @@ type Config struct {
 	Clients             Clients
 	Registration        registration.Options
 	Settings            engine.Settings
+	// Audit has the leader judge the stored objects.
+	Audit bool
+	// CopyNamespaces are those, beside celgate's own, from which generators may copy.
+	CopyNamespaces []string
 	// ShutdownDelay is how long to serve on after readiness has failed, since callers learn of that late.
 	ShutdownDelay time.Duration
 }
@@ -46,12 +50,14 @@ func (c Config) Validate() error {
 		return errors.New("a given certificate needs both --tls-cert-file and --tls-key-file")
 	case len(c.Policies) > 0 && (c.Kubeconfig != "" || r.URL != ""):
 		return errors.New("--policies uses no cluster, so it cannot go with --kubeconfig or --url")
+	case len(c.Policies) > 0 && c.Audit:
+		return errors.New("--audit needs a cluster, so it cannot go with --policies")
 	case c.CertificateLifetime < minCertificateLifetime:
 		return fmt.Errorf("--certificate-lifetime must be at least %s", minCertificateLifetime)
 	case len(c.Clients.Names) > 0 && c.Clients.CAFile == "":
 		return errors.New("--client-names needs --client-ca")
 	}
-	for _, name := range slices.Concat([]string{r.Name, r.Namespace}, r.FailOpenNamespaces) {
+	for _, name := range slices.Concat([]string{r.Name, r.Namespace}, r.FailOpenNamespaces, c.CopyNamespaces) {
 		if faults := validation.IsDNS1123Label(name); len(faults) > 0 {
 			return fmt.Errorf("%q cannot name a namespace or a Service: %s", name, faults[0])
 		}

@@ -61,6 +61,8 @@ Every flag can be set by a variable: --ops-listen is CELGATE_OPS_LISTEN.`,
 	flags.DurationVar(&o.CertificateLifetime, "certificate-lifetime", 365*24*time.Hour, "of the certificate and authority that celgate makes; both are replaced after two thirds of it")
 	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", 5*time.Second, "how long to serve on after SIGTERM has failed /readyz")
 	flags.BoolVar(&o.Settings.Observe, "observe", false, "log and count what would be denied or patched, and do neither")
+	flags.BoolVar(&o.Audit, "audit", false, "keep judging the stored objects, into metrics and policy reports")
+	flags.StringSliceVar(&o.CopyNamespaces, "copy-namespaces", nil, "namespaces, beside celgate's own, from which generators may copy")
 	flags.BoolVar(&provenance, "provenance", true, "record mutations in the annotation celgate.dev/patches")
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "kubeconfig file (default: the Pod's service account)")
 	flags.StringVar(&o.Registration.Namespace, "namespace", "celgate-system", "celgate's own namespace, which holds the policy ConfigMaps")

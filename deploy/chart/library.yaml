@@ -1441,6 +1441,175 @@ common/require-requests: |
   data:
     # Names of resources, separated by commas.
     resources: "cpu, memory"
+lookups/no-duplicate-autoscaler: |
+  # Two autoscalers for one workload undo each other's work.
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: no-duplicate-autoscaler
+    annotations:
+      kubernetes.io/description: A workload has at most one HorizontalPodAutoscaler
+      celgate.dev/extended-cel: "true"
+  spec:
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [autoscaling]
+        apiVersions: [v2]
+        operations: [CREATE, UPDATE]
+        resources: [horizontalpodautoscalers]
+    matchConditions:
+    - name: target-is-new
+      expression: oldObject == null || object.spec.scaleTargetRef != oldObject.spec.scaleTargetRef
+    variables:
+    - name: target
+      expression: object.spec.scaleTargetRef
+    - name: rivals
+      expression: >-
+        resource.List('autoscaling/v2', 'horizontalpodautoscalers', object.metadata.namespace).items
+        .filter(other, other.metadata.name != object.metadata.name &&
+          other.spec.scaleTargetRef.kind == variables.target.kind && other.spec.scaleTargetRef.name == variables.target.name)
+        .map(other, other.metadata.name)
+    validations:
+    - expression: size(variables.rivals) == 0
+      messageExpression: "variables.target.kind + ' ' + variables.target.name + ' already has the autoscaler ' + variables.rivals[0] + ': change that one'"
+  ---
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: no-duplicate-autoscaler
+  spec:
+    policyName: no-duplicate-autoscaler
+    validationActions: [Deny]
+    matchResources:
+      namespaceSelector:
+        matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+lookups/require-disruption-budget: |
+  # Without a budget, draining nodes can stop every replica at once.
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: require-disruption-budget
+    annotations:
+      kubernetes.io/description: Workloads with several replicas have a PodDisruptionBudget
+      celgate.dev/extended-cel: "true"
+  spec:
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments, statefulsets]
+    matchConditions:
+    # A workload that had several replicas before can still change.
+    - name: newly-replicated
+      expression: object.spec.replicas > 1 && (oldObject == null || oldObject.spec.replicas <= 1)
+    variables:
+    - name: labels
+      expression: object.spec.template.?metadata.?labels.orValue({})
+    # A budget with no selector selects no Pod, and one with an empty selector all of them.
+    - name: selectors
+      expression: >-
+        resource.List('policy/v1', 'poddisruptionbudgets', object.metadata.namespace).items
+        .filter(budget, has(budget.spec.selector)).map(budget, budget.spec.selector)
+    validations:
+    - expression: >-
+        variables.selectors.exists(selector,
+          selector.?matchLabels.orValue({}).all(key, wanted, variables.labels[?key] == optional.of(wanted)) &&
+          selector.?matchExpressions.orValue([]).all(term,
+            (term.operator in ['In', 'Exists']) ==
+            (term.key in variables.labels && (term.operator in ['Exists', 'DoesNotExist'] || variables.labels[term.key] in term.?values.orValue([])))))
+      message: "the workload has several replicas: first create a PodDisruptionBudget that selects its Pods"
+  ---
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: require-disruption-budget
+  spec:
+    policyName: require-disruption-budget
+    validationActions: [Deny]
+    matchResources:
+      namespaceSelector:
+        matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+lookups/require-network-policy: |
+  # A Pod that no NetworkPolicy selects takes traffic from anywhere.
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: require-network-policy
+    annotations:
+      kubernetes.io/description: Pods run only in namespaces that have a NetworkPolicy
+      celgate.dev/extended-cel: "true"
+      celgate.dev/pod-templates: "true"
+  spec:
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    validations:
+    - expression: size(resource.List('networking.k8s.io/v1', 'networkpolicies', object.metadata.namespace).items) > 0
+      messageExpression: "'namespace ' + object.metadata.namespace + ': first create a NetworkPolicy in it'"
+  ---
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: require-network-policy
+  spec:
+    policyName: require-network-policy
+    validationActions: [Deny]
+    matchResources:
+      namespaceSelector:
+        matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+lookups/unique-ingress-hosts: |
+  # Of two Ingresses with one host, either may get the traffic, so one team could take over another's site.
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: unique-ingress-hosts
+    annotations:
+      kubernetes.io/description: No two Ingresses share a host
+      celgate.dev/extended-cel: "true"
+  spec:
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [networking.k8s.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [ingresses]
+    variables:
+    # An update is judged by the hosts that it brings, so an Ingress that is older than the policy can still change.
+    - name: kept
+      expression: "oldObject == null ? [] : oldObject.spec.?rules.orValue([]).map(rule, rule.?host.orValue(''))"
+    - name: hosts
+      expression: >-
+        object.spec.?rules.orValue([]).map(rule, rule.?host.orValue('')).filter(host, host != '' && !(host in variables.kept))
+    # Another namespace's Ingress is not named, since the user may have no right to see it.
+    - name: offenders
+      expression: >-
+        variables.hosts.map(host, resource.Where('networking.k8s.io/v1', 'ingresses', 'spec.rules.host', host)
+          .filter(other, other.metadata.namespace != object.metadata.namespace || other.metadata.name != object.metadata.name)
+          .map(other, 'host ' + host + ' belongs to ' +
+            (other.metadata.namespace == object.metadata.namespace ? 'Ingress ' + other.metadata.name : 'another namespace')))
+        .filter(claims, size(claims) > 0).map(claims, claims[0])
+    validations:
+    - expression: size(variables.offenders) == 0
+      messageExpression: "variables.offenders.distinct().join(', ') + ': use another host, or add your paths to that Ingress'"
+  ---
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: unique-ingress-hosts
+  spec:
+    policyName: unique-ingress-hosts
+    validationActions: [Deny]
+    matchResources:
+      namespaceSelector:
+        matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
 mutations/default-requests: |
   # A container with a limit already has a request: Kubernetes copies the limit. Ephemeral containers cannot have resources.
   apiVersion: admissionregistration.k8s.io/v1beta1

@@ -34,9 +34,36 @@ paramKinds: []
 # - {apiGroup: "", resource: configmaps, namespaces: [team-a]}
 # - {apiGroup: example.com, resource: replicalimits}
 
+# Keep judging the stored objects, into the metric celgate_violations and into policy reports.
+audit:
+  enabled: false
+  # What celgate may then list and watch, as kubectl names it. These are what the library judges, apart from Secrets.
+  kinds:
+  - pods
+  - services
+  - replicationcontrollers
+  - daemonsets.apps
+  - deployments.apps
+  - replicasets.apps
+  - statefulsets.apps
+  - cronjobs.batch
+  - jobs.batch
+  - horizontalpodautoscalers.autoscaling
+  - ingresses.networking.k8s.io
+  - "*.rbac.authorization.k8s.io"
+  - rollouts.argoproj.io
+  - services.serving.knative.dev
+  - configurations.serving.knative.dev
+  - scaledjobs.keda.sh
+  - "*.apps.kruise.io"
+  # What your own policies match beside those.
+  extraKinds: []
+  # Whoever may view a namespace may read its reports.
+  aggregateToView: true
+
 # The rights that GeneratingPolicies need. None is granted by default.
 generators:
-  # What they make, of configmaps, secrets, networkpolicies, resourcequotas, limitranges and rolebindings.
+  # What they make, as kubectl names it: configmaps, networkpolicies, certificates.cert-manager.io.
   # celgate can then read and write every object of those kinds, in all namespaces.
   kinds: []
   # What triggers them, beside namespaces.
@@ -44,6 +71,8 @@ generators:
   # - {apiGroup: apps, resource: deployments}
   # The ClusterRoles that generated RoleBindings may name.
   clusterRoles: []
+  # The namespaces, beside celgate's own, that copyFrom may name.
+  copyNamespaces: []
 
 ports:
   # The firewall of a private GKE cluster lets the control plane reach 10250.

@@ -17,6 +17,8 @@ type Audit struct {
 	request simulate.Request
 	sink    func([]Finding)
 	Summary Summary
+	// Ledger, unless nil, keeps what Scan finds.
+	Ledger *Ledger
 }
 
 // Summary counts what an audit has found.
@@ -42,7 +44,7 @@ type Tally map[string]map[simulate.Outcome]int
 // New returns an audit that judges each object under the request's operation and user.
 // It calls sink once for each object, with all that was found about it.
 func New(request simulate.Request, sink func([]Finding)) *Audit {
-	return &Audit{request, sink, Summary{ByPolicy: Tally{}, ByNamespace: Tally{}, NotListed: map[string]string{}, Applied: map[string]bool{}}}
+	return &Audit{request: request, sink: sink, Summary: Summary{ByPolicy: Tally{}, ByNamespace: Tally{}, NotListed: map[string]string{}, Applied: map[string]bool{}}}
 }
 
 // CompareManifests takes each manifest through admission before and after a change of policies.
@@ -68,7 +70,7 @@ func referenceTo(o object.Map) Reference {
 // add takes all that was found about one object, or why nothing could be.
 func (a *Audit) add(reference Reference, findings []Finding, err error) {
 	if err != nil {
-		findings = []Finding{{Outcome: simulate.Unknown, Message: err.Error()}}
+		findings = unknown(err)
 	}
 	s := &a.Summary
 	s.Objects++

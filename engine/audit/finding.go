@@ -39,6 +39,8 @@ type Finding struct {
 	Binding   string           `json:"binding,omitempty"`
 	Exception string           `json:"exception,omitempty"`
 	Message   string           `json:"message"`
+	// Errored is set when the policy could not be evaluated.
+	Errored bool `json:"-"`
 }
 
 // Reference names an object. Position is nil for one in a cluster.
@@ -75,7 +77,7 @@ func (f Finding) String() string {
 }
 
 func findingOf(outcome simulate.Outcome, f engine.Failure) Finding {
-	return Finding{Outcome: outcome, Policy: f.Policy, Binding: f.Binding, Message: f.Message()}
+	return Finding{Outcome: outcome, Policy: f.Policy, Binding: f.Binding, Message: f.Message(), Errored: f.Errored}
 }
 
 // refusal words a denial that is no policy's failure, such as that of a patch which spoils the object.
@@ -84,4 +86,8 @@ func refusal(result *simulate.Result) string {
 		return last.Message()
 	}
 	return result.Message
+}
+
+func unknown(err error) []Finding {
+	return []Finding{{Outcome: simulate.Unknown, Message: err.Error(), Errored: true}}
 }

@@ -18,7 +18,7 @@ import (
 func missing(ctx context.Context, source Source, generated []engine.Generated, trigger *unstructured.Unstructured) (findings []Finding) {
 	for _, g := range generated {
 		name := object.Describe(g.Object)
-		stored, err := source.Get(ctx, g.Resource(), object.Namespace(g.Object), object.Name(g.Object))
+		stored, err := source.Get(ctx, g.Resource, object.Namespace(g.Object), object.Name(g.Object))
 		switch {
 		case apierrors.IsNotFound(err):
 			findings = append(findings, Finding{Outcome: NotGenerated, Policy: g.Policy, Message: name + " does not exist"})

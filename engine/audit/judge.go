@@ -38,7 +38,7 @@ func newJudge(admissions ...Admission) (j judge) {
 
 // run also returns the last result, if there is one. The findings do not name the object yet.
 func (j judge) run(ctx context.Context, request simulate.Request) (findings []Finding, last *simulate.Result, err error) {
-	request.Trace = j.trace
+	request.Trace = max(request.Trace, j.trace)
 	var results []*simulate.Result
 	for _, simulator := range j.simulators {
 		if last, err = simulator.Run(ctx, request); err != nil {

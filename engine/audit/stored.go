@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,7 +14,7 @@ import (
 	"github.com/celgate/celgate/policies/kinds"
 )
 
-// isHistory reports whether an object is a superseded ReplicaSet, or a finished Job, that its owner keeps as a record.
+// isHistory reports whether an object is a superseded ReplicaSet, or a finished Job or Pod, that its owner keeps as a record.
 // It has no running Pod and will make none, and mending the owner does not change it.
 func isHistory(object *unstructured.Unstructured) bool {
 	if metav1.GetControllerOfNoCopy(object) == nil {
@@ -24,6 +25,9 @@ func isHistory(object *unstructured.Unstructured) bool {
 		wanted, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
 		running, _, _ := unstructured.NestedInt64(object.Object, "status", "replicas")
 		return wanted+running == 0
+	case podKind:
+		phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
+		return phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
 	case kinds.Job.GroupVersionKind:
 		conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
 		return slices.ContainsFunc(conditions, func(item any) bool {
@@ -33,6 +37,8 @@ func isHistory(object *unstructured.Unstructured) bool {
 	}
 	return false
 }
+
+var podKind = corev1.SchemeGroupVersion.WithKind("Pod")
 
 var apiServer = authenticationv1.UserInfo{Username: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup}}
 

@@ -67,8 +67,10 @@ func (s *Simulator) manifestCall(ctx context.Context, request Request, result *R
 		return nil, err
 	}
 	if kind == nil {
-		result.Namespace = object.Namespace(request.Object)
-		return nil, s.unknownKind(object.Kind(request.Object))
+		if kind, err = s.standIn(object.Kind(request.Object)); err != nil {
+			result.Namespace = object.Namespace(request.Object)
+			return nil, err
+		}
 	}
 	if kind.Namespaced {
 		result.Namespace = IdentityOf(request.Object, request.Namespace).Namespace

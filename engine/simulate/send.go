@@ -70,5 +70,6 @@ func (c *call) send(ctx context.Context, e *engine.Engine, phase decide, route e
 	}
 	defer request.Release()
 	request.Trace, request.Stored = from.Trace, from.Stored
+	request.NoteDependencies(from.Dependencies)
 	return phase(e, ctx, request, route)
 }

@@ -43,6 +43,8 @@ type Request struct {
 	DryRun bool
 
 	Trace engine.TraceLevel
+	// Dependencies, unless nil, gets what the answer has read of params and looked-up objects.
+	Dependencies *[]engine.Dependency
 }
 
 // DefaultUser makes the requests that name no user.

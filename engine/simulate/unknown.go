@@ -19,6 +19,19 @@ var errNoPolicy = errors.New("no policy can match this kind")
 
 var builtIn = sync.OnceValue(kinds.Builtin().All)
 
+// standIn gives a kind without a schema to a workload whose Pod template is all that policies can see of it.
+func (s *Simulator) standIn(kind schema.GroupVersionKind) (*kinds.Kind, error) {
+	err := s.unknownKind(kind)
+	for _, p := range s.set.Bound(policies.Validating) {
+		for _, w := range p.Workloads {
+			if errors.Is(err, errNoPolicy) && w.Custom() && w.GroupKind() == kind.GroupKind() {
+				return kinds.Schemaless(kind, w.Resource)
+			}
+		}
+	}
+	return nil, err
+}
+
 // unknownKind says why there is no call for a kind whose resource and schema are not known.
 func (s *Simulator) unknownKind(kind schema.GroupVersionKind) error {
 	if later := kinds.Builtin().Find(kind); later != nil {

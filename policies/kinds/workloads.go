@@ -16,8 +16,8 @@ import (
 type Workload struct {
 	schema.GroupVersionKind
 	Resource string
-	// Template is the path of the Pod template.
-	Template []string
+	// Templates are the paths of the Pod templates. A path looks through lists, and * is any key.
+	Templates [][]string
 	// Controller is the service account in kube-system that creates the workload's children.
 	Controller string
 	// Child is the workload that stands between this one and its Pods, if there is one.
@@ -27,7 +27,7 @@ type Workload struct {
 	next func(workload object.Map) object.Map
 }
 
-var inSpec = []string{"spec", "template"}
+var inSpec = [][]string{{"spec", "template"}}
 
 // The workloads that kube-controller-manager runs.
 var (
@@ -35,7 +35,7 @@ var (
 	Job        = &Workload{batchv1.SchemeGroupVersion.WithKind("Job"), "jobs", inSpec, "job-controller", nil, jobPod}
 
 	Deployment  = &Workload{appsv1.SchemeGroupVersion.WithKind("Deployment"), "deployments", inSpec, "deployment-controller", ReplicaSet, deploymentReplicaSet}
-	CronJob     = &Workload{batchv1.SchemeGroupVersion.WithKind("CronJob"), "cronjobs", []string{"spec", "jobTemplate", "spec", "template"}, "cronjob-controller", Job, cronJobJob}
+	CronJob     = &Workload{batchv1.SchemeGroupVersion.WithKind("CronJob"), "cronjobs", [][]string{{"spec", "jobTemplate", "spec", "template"}}, "cronjob-controller", Job, cronJobJob}
 	DaemonSet   = &Workload{appsv1.SchemeGroupVersion.WithKind("DaemonSet"), "daemonsets", inSpec, "daemon-set-controller", nil, daemonSetPod}
 	StatefulSet = &Workload{appsv1.SchemeGroupVersion.WithKind("StatefulSet"), "statefulsets", inSpec, "statefulset-controller", nil, statefulSetPod}
 
@@ -49,10 +49,10 @@ func (w *Workload) GroupVersionResource() schema.GroupVersionResource {
 	return w.GroupVersion().WithResource(w.Resource)
 }
 
-// WorkloadAt finds the workload that is served as a resource, or returns nil.
-func WorkloadAt(resource schema.GroupVersionResource) *Workload {
-	for _, w := range Workloads {
-		if w.GroupVersionResource() == resource {
+// WorkloadAt finds, among some workloads, the first that is served as a resource. It returns nil if none is.
+func WorkloadAt(resource schema.GroupVersionResource, among []*Workload) *Workload {
+	for _, w := range among {
+		if w.Resource == resource.Resource && w.Group == resource.Group && (w.Version == resource.Version || w.Custom()) {
 			return w
 		}
 	}
@@ -67,7 +67,8 @@ func (w *Workload) PodOwner() *Workload {
 	return w
 }
 
-// Pod gives a Pod as the controllers would send it for a workload, of which only the name, namespace and spec are read.
+// Pod gives a Pod as the controllers would send it for a workload, of which only the apiVersion, name, namespace and spec are read.
+// A custom workload must have been given its template as spec.template.
 // It has fixed values where they draw a hash, a time or a node.
 func (w *Workload) Pod(workload map[string]any) map[string]any {
 	reference := object.Map{
@@ -77,6 +78,9 @@ func (w *Workload) Pod(workload map[string]any) map[string]any {
 	made := object.Set(w.next(workload), "metadata.namespace", object.Text(workload, "metadata.namespace"))
 	if w.Child != nil {
 		return w.Child.Pod(made)
+	}
+	if w.Custom() {
+		reference["apiVersion"] = workload["apiVersion"]
 	}
 	return object.Set(made, "metadata.ownerReferences", []any{reference})
 }

@@ -160,7 +160,7 @@ var PodCreation = Target{Version: "v1", Resource: "pods", Operation: v1.Create, 
 // templateWorkloads are the kinds whose Pod templates a policy judges.
 func templateWorkloads(policy *policies.Joined) []*kinds.Workload {
 	if policy.PodTemplates() {
-		return kinds.Workloads
+		return policy.Workloads
 	}
 	return Lookalikes(policy)
 }

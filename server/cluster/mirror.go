@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/celgate/celgate/cel"
@@ -170,3 +171,8 @@ func (m *Mirror) lacksRight(ctx context.Context, s source, asked map[source]bool
 
 // Version is the cluster's, or the newest until it has been read. Any goroutine may call it.
 func (m *Mirror) Version() policies.Version { return m.discovery.current.Load().version }
+
+// Serves reports whether the cluster served a resource when discovery was last read. Any goroutine may call it.
+func (m *Mirror) Serves(resource schema.GroupVersionResource) bool {
+	return slices.Contains(m.discovery.current.Load().families[resource.GroupResource()], resource)
+}

@@ -35,8 +35,7 @@ func (r *Reader) Version(ctx context.Context) (policies.Version, error) {
 // Each holds only one page of the objects at a time.
 func (r *Reader) Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(map[string]any)) error {
 	_, err := r.List(ctx, Scope{Resource: resource, Namespace: namespace}, func(listed Object) error {
-		var content map[string]any
-		err := listed.Decode(&content)
+		content, err := listed.Content()
 		if err == nil {
 			visit(content)
 		}

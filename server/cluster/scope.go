@@ -75,6 +75,12 @@ func (o Object) Labels() labels.Set {
 // Decode fills a typed object or a map.
 func (o Object) Decode(into any) error { return utiljson.Unmarshal(o.JSON, into) }
 
+// Content is the whole object, unstructured.
+func (o Object) Content() (content map[string]any, err error) {
+	err = o.Decode(&content)
+	return content, err
+}
+
 // Unstructured is the object without its managedFields.
 func (o Object) Unstructured() (*unstructured.Unstructured, error) {
 	object := &unstructured.Unstructured{}

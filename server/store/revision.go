@@ -39,6 +39,7 @@ func newRevision(all []*ConfigMap, pick func(*ConfigMap) *Version) *Revision {
 		policies   []*policies.Policy
 		bindings   []*policies.Binding
 		exceptions []*policies.Exception
+		workloads  []*policies.WorkloadKind
 	}
 	for _, m := range all {
 		version := pick(m)
@@ -64,13 +65,18 @@ func newRevision(all []*ConfigMap, pick func(*ConfigMap) *Version) *Revision {
 				kept.bindings = append(kept.bindings, b)
 			}
 		}
+		for _, w := range version.Set.WorkloadKinds {
+			if isFree(documentName{"", "WorkloadKind", w.Name}) {
+				kept.workloads = append(kept.workloads, w)
+			}
+		}
 		for _, e := range version.Set.Exceptions {
 			if isFree(documentName{"", "PolicyException", e.Name}) {
 				kept.exceptions = append(kept.exceptions, e)
 			}
 		}
 	}
-	r.Set, r.Hash = policies.NewSet(kept.policies, kept.bindings, kept.exceptions), Hash(hashes)
+	r.Set, r.Hash = policies.NewSet(kept.policies, kept.bindings, kept.exceptions, kept.workloads...), Hash(hashes)
 	return r
 }
 

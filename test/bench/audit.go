@@ -9,9 +9,8 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/celgate/celgate/test/internal/expect"
 )
@@ -20,7 +19,7 @@ func auditRows() []row {
 	if runtime.GOOS != "linux" || mainLibrary() == builtIn { // It reads /proc, and needs policies on Deployments.
 		return nil
 	}
-	return []row{{"peak memory of celcheck audit, 10,000 Deployments | 1,000", compareAudits}}
+	return append(continuousRows(), row{"peak memory of celcheck audit, 10,000 Deployments | 1,000", compareAudits})
 }
 
 // compareAudits has celcheck audit two namespaces of a real cluster with the main library's policies.
@@ -37,14 +36,10 @@ func compareAudits() comparison {
 	auditing := func(n int) func() float64 {
 		name, manifest := fmt.Sprint("audit-", n), deployment()
 		check(cluster.post("/api/v1/namespaces", expect.Must(json.Marshal(namespace(name)))))
-		var writers errgroup.Group
-		writers.SetLimit(8)
-		for i := range n {
+		cluster.postAll(n, func(i int) (string, object) {
 			manifest["metadata"].(object)["name"], manifest["metadata"].(object)["namespace"] = fmt.Sprint("app-", i), name
-			body := expect.Must(json.Marshal(manifest))
-			writers.Go(func() error { return cluster.post("/apis/apps/v1/namespaces/"+name+"/deployments", body) })
-		}
-		check(writers.Wait())
+			return "/apis/apps/v1/namespaces/" + name + "/deployments", manifest
+		})
 		return func() float64 {
 			var out bytes.Buffer
 			command := exec.Command(celcheckPath(), "audit", "--kubeconfig", cluster.Kubeconfig, "--namespace", name, "--policies", "-")
@@ -71,10 +66,23 @@ func peakMemory(command *exec.Cmd) (peak float64) {
 		case <-exited:
 			return peak
 		case <-time.After(10 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid)) // It may have just ended.
-			if found := highWaterMark.FindSubmatch(status); found != nil {
-				peak = expect.Must(strconv.ParseFloat(string(found[1]), 64)) / 1024
-			}
+			peak = max(peak, peakOf(command.Process.Pid))
 		}
 	}
+}
+
+// peakOf is zero for a process that has ended.
+func peakOf(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if found := highWaterMark.FindSubmatch(status); found != nil {
+		return expect.Must(strconv.ParseFloat(string(found[1]), 64)) / 1024
+	}
+	return 0
+}
+
+// cpuOf gives a process's user and system time in seconds.
+func cpuOf(pid int) float64 {
+	const userField, systemField, ticksPerSecond = 13, 14, 100
+	fields := strings.Fields(string(expect.Must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))))
+	return float64(expect.Must(strconv.Atoi(fields[userField]))+expect.Must(strconv.Atoi(fields[systemField]))) / ticksPerSecond
 }

@@ -3,13 +3,19 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/test/internal/expect"
 	"github.com/celgate/celgate/test/internal/lab"
+	"github.com/celgate/celgate/test/internal/launch"
 )
 
 // controlPlane is a real kube-apiserver, and a client for it.
@@ -87,4 +93,39 @@ func compareInCluster() comparison {
 		return celgate()
 	}
 	return comparison{baseline: round, celgate: func() float64 { return empty() }, unit: "µs", close: func() { cluster.Stop(); s.stop() }}
+}
+
+// postAll stores many objects. It calls next in turn, and encodes each object at once.
+func (c controlPlane) postAll(n int, next func(i int) (path string, o object)) {
+	var writers errgroup.Group
+	writers.SetLimit(8)
+	for i := range n {
+		path, o := next(i)
+		body := expect.Must(json.Marshal(o))
+		writers.Go(func() error { return c.post(path, body) })
+	}
+	check(writers.Wait())
+}
+
+// install stores policies for a celgate that has yet to start.
+func (c controlPlane) install(documents string) {
+	const home = "celgate-system"
+	check(c.post("/api/v1/namespaces", expect.Must(json.Marshal(namespace(home)))))
+	check(c.post("/api/v1/namespaces/"+home+"/configmaps", expect.Must(json.Marshal(object{
+		"metadata": object{"name": "bench", "labels": object{policies.Label: "true"}}, "data": object{"policies.yaml": documents},
+	}))))
+}
+
+func (c controlPlane) startCelgate(flags ...string) *launch.Celgate {
+	celgate := expect.Must(launch.New(*binary, io.Discard))
+	check(celgate.Start(append(flags, "--kubeconfig", c.Kubeconfig, "--url", celgate.URL())...))
+	check(celgate.Await(deadline, "/readyz"))
+	return celgate
+}
+
+// stopCelgate also removes its validating entries, which would refuse writes from now on.
+func (c controlPlane) stopCelgate(celgate *launch.Celgate) {
+	check(celgate.Stop())
+	check(c.AdmissionregistrationV1().ValidatingWebhookConfigurations().Delete(deadline, "celgate", metav1.DeleteOptions{}))
+	time.Sleep(time.Second)
 }

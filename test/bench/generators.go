@@ -34,17 +34,14 @@ var quotaWrites = regexp.MustCompile(`apiserver_request_total\{.*resource="resou
 
 // countGeneratorWrites reads kube-apiserver's own count. Counts do not vary, so they are taken once.
 func countGeneratorWrites() comparison {
-	const namespaces, home = 2000, "celgate-system"
+	const namespaces = 2000
 	cluster := startCluster()
 	defer cluster.Stop()
 	core, create := cluster.CoreV1(), metav1.CreateOptions{}
-	expect.Must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home}}, create))
+	cluster.install(quotaGenerator)
 	for i := range namespaces {
 		expect.Must(core.Namespaces().Create(deadline, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("tenant-", i), Labels: map[string]string{"tenant": "true"}}}, create))
 	}
-	expect.Must(core.ConfigMaps(home).Create(deadline, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: "quota", Labels: map[string]string{"celgate.dev/policy": "true"}}, Data: map[string]string{"quota.yaml": quotaGenerator},
-	}, create))
 
 	written := func() (n float64) {
 		for _, found := range quotaWrites.FindAllSubmatch(cluster.metrics(), -1) {
@@ -69,5 +66,5 @@ func countGeneratorWrites() comparison {
 	// Restoring this one shows that the restarted celgate is generating, and is left out of the count.
 	check(core.ResourceQuotas("tenant-999").Delete(deadline, "pods", metav1.DeleteOptions{}))
 	again := run() - 1
-	return comparison{baseline: func() float64 { return first }, celgate: func() float64 { return again }}
+	return measured(first, again, "")
 }

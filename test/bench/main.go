@@ -55,6 +55,7 @@ func main() {
 		{"celgate against itself", "first", "second", scalingRows()},
 		{"celcheck, as a whole process", "first", "celcheck", append(celcheckRows(), authoringRows()...)},
 		{"Audit", "first", "second", auditRows()},
+		{"Lookups", "first", "second", lookupRows()},
 		{"Generators", "first", "second", generatorRows()},
 	} {
 		fmt.Printf("\n%-66s %13s %13s %8s\n", section.title, section.baseline, section.celgate, "ratio")
@@ -117,4 +118,9 @@ func liveHeap() float64 {
 
 func quantile(samples []float64, q float64) float64 {
 	return slices.Sorted(slices.Values(samples))[int(q*float64(len(samples)))]
+}
+
+// measured is for figures that are taken once.
+func measured(first, second float64, unit string) comparison {
+	return comparison{baseline: func() float64 { return first }, celgate: func() float64 { return second }, unit: unit}
 }

@@ -36,6 +36,8 @@ objects checked: 6
 		"list configmaps": 3, "get namespaces": 2, "get customresourcedefinitions": 1, "list widgets": 1, "list pods": 1,
 		"list replicationcontrollers": 1, "list daemonsets": 1, "list deployments": 1, "list replicasets": 1, "list statefulsets": 1, "list cronjobs": 1, "list jobs": 1,
 		"list limitranges": 1, "list priorityclasses": 1, "list runtimeclasses": 1, "list serviceaccounts": 1,
+		// This server has the mutating kinds only in their second version.
+		"list validatingadmissionpolicies": 1, "list validatingadmissionpolicybindings": 1, "list mutatingadmissionpolicies": 2, "list mutatingadmissionpolicybindings": 2,
 	}
 	if diff := cmp.Diff(wantRequests, got.requests); diff != "" {
 		t.Error(diff)
@@ -119,7 +121,7 @@ func TestRejectedConfigMapIsNamed(t *testing.T) {
 	admin(`{"apiVersion": "v1", "kind": "ConfigMap", "data": {"a": "["},
 		"metadata": {"name": "broken", "namespace": "celgate-system", "labels": {"celgate.dev/policy": "true"}}}`, "create", "-f", "-")
 	defer admin("", "delete", "configmap", "broken", "-n", "celgate-system")
-	contains(t, celcheck(t, 1, "", "audit").stderr, "celcheck: warning: ConfigMap rejected", "celgate-system/broken/a")
+	contains(t, celcheck(t, 1, "", "audit").stderr, "celcheck: warning: ConfigMap broken is rejected", "celgate-system/broken/a")
 }
 
 func TestDiffInCluster(t *testing.T) {

@@ -91,7 +91,7 @@ func (s *site) repeat(ctx context.Context, requests int64, steps ...step) error 
 			if err := next.do(ctx); err != nil {
 				return fmt.Errorf("%s: %w", next.name, err)
 			}
-			if err := errors.Join(s.traffic.awaitVerdicts(ctx, 100), s.checkStored(ctx), s.rollWorkloads(ctx)); err != nil {
+			if err := errors.Join(s.traffic.awaitVerdicts(ctx, 100), s.checkStored(ctx), s.rollWorkloads(ctx), s.checkLookupsAndAudit(ctx)); err != nil {
 				return fmt.Errorf("after %s: %w", next.name, err)
 			}
 		}

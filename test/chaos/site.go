@@ -32,6 +32,7 @@ type site struct {
 	revision int // It counts the changes to the registry policy.
 	moves    int // It counts the changes to the moving policy.
 	rollouts int // It counts the restarts of the workloads.
+	hosts    int // It counts the hosts that Ingresses have claimed.
 	traffic  *traffic
 	outages  []outage
 }
@@ -47,7 +48,10 @@ func (s *site) start(ctx context.Context) (err error) {
 	if s.service, err = startService(); err != nil {
 		return err
 	}
-	if err := chart.Install(ctx, s.cluster, "deploy/chart"); err != nil {
+	if err := s.prepareAudit(ctx); err != nil {
+		return err
+	}
+	if err := chart.Install(ctx, s.cluster, "deploy/chart", "--set=audit.enabled=true,library.policies={unique-ingress-hosts}"); err != nil {
 		return err
 	}
 	if s.flags, err = chart.PodFlags(ctx, s.cluster); err != nil {

@@ -2,6 +2,7 @@ package chart_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,6 +71,8 @@ func (f fixture) installEveryOption() {
 		"watch storageclasses":                      true,
 		"create limitranges -n default":             true,
 		"watch deployments -A":                      true,
+		"watch certificates.cert-manager.io -A":     true,
+		"watch secrets -A":                          false,
 		"bind clusterroles/view":                    true,
 		"bind clusterroles/admin":                   false,
 		"delete limitranges -n default":             true,
@@ -84,7 +87,7 @@ func (f fixture) installEveryOption() {
 }
 
 func (f fixture) runAsServiceAccount() {
-	f.check(chart.Install(f.Context(), f.cluster, folder, "--set=paramKinds[0].resource=configmaps,paramKinds[0].namespaces={default}"))
+	f.check(chart.Install(f.Context(), f.cluster, folder, "--set=paramKinds[0].resource=configmaps,paramKinds[0].namespaces={default},audit.enabled=true"))
 	log := expect.Must(os.Create(filepath.Join(f.TempDir(), "celgate.log")))
 	defer log.Close()
 	celgate := expect.Must(launch.New(expect.Must(f.cluster.Build("celgate")), log))
@@ -119,6 +122,9 @@ func (f fixture) runAsServiceAccount() {
 	}
 	f.eventually(func() error {
 		return f.kubectl("wait", "--for=create", "--timeout=1s", "-n", chart.Namespace, "lease/celgate-leader")
+	})
+	f.eventually(func() error {
+		return expect.Text(fmt.Errorf("%v", expect.Must(chart.Metrics(f.Context(), celgate))["celgate_violations"]), "noted")
 	})
 	f.monitoredMetricsExist(celgate)
 }

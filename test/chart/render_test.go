@@ -103,14 +103,15 @@ func TestChartPassesLint(t *testing.T) {
 
 func TestChartRefusesUnsafeValues(t *testing.T) {
 	for flag, want := range map[string]string{
-		"--namespace=default":                     "give it one of its own",
-		"--namespace=kube-system":                 "give it one of its own",
-		"--set=generators.kinds={pods}":           "takes only",
-		"--set=replica=3":                         "replica",
-		"--set=library.action=deny":               "Deny",
-		"--set=hostNetwork=true":                  "the kubelet has port 10250",
-		"--set=paramKinds[0].resource=secrets":    "list the namespaces",
-		"--set=paramKinds[0].apiGroup=example.io": "needs a resource",
+		"--namespace=default":                      "give it one of its own",
+		"--namespace=kube-system":                  "give it one of its own",
+		"--set=generators.kinds={deployments}":     "needs its API group",
+		"--set=audit.enabled=true,audit.kinds={*}": "would take in Secrets",
+		"--set=replica=3":                          "replica",
+		"--set=library.action=deny":                "Deny",
+		"--set=hostNetwork=true":                   "the kubelet has port 10250",
+		"--set=paramKinds[0].resource=secrets":     "list the namespaces",
+		"--set=paramKinds[0].apiGroup=example.io":  "needs a resource",
 	} {
 		if _, err := render(t, flag); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", flag, err, want)

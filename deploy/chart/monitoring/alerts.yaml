@@ -132,3 +132,10 @@ groups:
     annotations:
       summary: One review in a hundred takes celgate over 250 ms
       description: Look for a costly policy, slow authorizer checks or a lack of CPU.
+  - alert: CelgateViolationsRising
+    expr: sum by (policy) (celgate_violations) > (max_over_time(sum by (policy) (celgate_violations)[1d:5m] offset 1h) or 0 * sum by (policy) (celgate_violations))
+    for: 15m
+    labels: {severity: info}
+    annotations:
+      summary: More stored objects break the policy {{ $labels.policy }} than at any time in the last day
+      description: celcheck audit and the policy reports name them.

@@ -68,6 +68,12 @@ spec:
         {{- if .Values.observe }}
         - --observe
         {{- end }}
+        {{- if .Values.audit.enabled }}
+        - --audit
+        {{- end }}
+        {{- with .Values.generators.copyNamespaces }}
+        - --copy-namespaces={{ join "," . }}
+        {{- end }}
         {{- if .Values.tls.secretName }}
         - --tls-cert-file=/etc/celgate/tls/tls.crt
         - --tls-key-file=/etc/celgate/tls/tls.key

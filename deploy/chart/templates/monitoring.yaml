@@ -31,5 +31,5 @@ metadata:
     {{- include "celgate.selector" . | nindent 4 }}
     grafana_dashboard: "1"
 data:
-  celgate.json: {{ .Files.Get "monitoring/dashboard.json" | toJson }}
+  celgate.json: {{ .Files.Get "monitoring/dashboard.json" | replace "\r" "" | toJson }}
 {{- end }}

@@ -1,10 +1,13 @@
-{{- $groups := dict "configmaps" "" "secrets" "" "resourcequotas" "" "limitranges" "" "networkpolicies" "networking.k8s.io" "rolebindings" "rbac.authorization.k8s.io" }}
+{{- $core := list "configmaps" "secrets" "resourcequotas" "limitranges" "serviceaccounts" "services" "persistentvolumeclaims" "pods" "podtemplates" "replicationcontrollers" "endpoints" }}
+{{- $groups := dict "networkpolicies" "networking.k8s.io" "rolebindings" "rbac.authorization.k8s.io" }}
 {{- $rules := list }}
 {{- range $kind := .Values.generators.kinds }}
-{{- if not (hasKey $groups $kind) }}
-{{- fail (printf "generators.kinds has %s, and takes only %s" $kind (keys $groups | sortAlpha | join ", ")) }}
+{{- $resource := splitList "." $kind | first }}
+{{- if and (eq $resource $kind) (not (has $kind $core)) (not (hasKey $groups $kind)) }}
+{{- fail (printf "generators.kinds has %s, which needs its API group, as in deployments.apps" $kind) }}
 {{- end }}
-{{- $rules = append $rules (dict "apiGroups" (list (get $groups $kind)) "resources" (list $kind) "verbs" (list "get" "list" "watch" "create" "update" "patch" "delete")) }}
+{{- $group := splitList "." $kind | rest | join "." | default (get $groups $kind) }}
+{{- $rules = append $rules (dict "apiGroups" (list $group) "resources" (list $resource) "verbs" (list "get" "list" "watch" "create" "update" "patch" "delete")) }}
 {{- end }}
 {{- range $trigger := .Values.generators.triggers }}
 {{- $resource := required "each of generators.triggers needs a resource" $trigger.resource }}

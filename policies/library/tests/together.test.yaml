@@ -5,6 +5,7 @@ policies: ../sets
 base:
   namespace: {name: shop}
   params: {apiVersion: v1, kind: ConfigMap, metadata: {name: allowed-registries, namespace: celgate-system}, data: {registries: registry.example.com}}
+  objects: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny, namespace: shop}, spec: {podSelector: {}}}
 cases:
 - name: a careful Pod passes, unchanged
   object: objects/pod.yaml

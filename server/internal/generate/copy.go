@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"slices"
@@ -8,16 +9,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/celgate/celgate/server/cluster"
 )
 
-func sourceScope(kind, namespace, name string) cluster.Scope {
+// sourceScope refuses a namespace that the operator has not opened. celgate may have the right to read every Secret, and its authors may not.
+func (o Options) sourceScope(kind, from string) (cluster.Scope, error) {
+	key, err := cache.ParseObjectName(from)
+	scope := cluster.Scope{Resource: cluster.ConfigMaps, Namespace: cmp.Or(key.Namespace, o.Namespace), Name: key.Name}
 	if kind == "Secret" {
-		return cluster.Scope{Resource: cluster.Secrets, Namespace: namespace, Name: name}
+		scope.Resource = cluster.Secrets
 	}
-	return cluster.Scope{Resource: cluster.ConfigMaps, Namespace: namespace, Name: name}
+	if scope.Namespace != o.Namespace && !slices.Contains(o.CopyNamespaces, scope.Namespace) {
+		err = fmt.Errorf("nothing is copied from the namespace %s: add it to the chart's generators.copyNamespaces, or to --copy-namespaces", scope.Namespace)
+	}
+	return scope, err
 }
 
 // copyData gives wanted the data and type of its source, if it has one. All copies share them.
@@ -25,12 +33,16 @@ func (r *reconciler) copyData(wanted *unstructured.Unstructured, from string) er
 	if from == "" {
 		return nil
 	}
-	source, err := r.watches.source(sourceScope(wanted.GetKind(), r.Namespace, from))
+	scope, err := r.sourceScope(wanted.GetKind(), from)
+	if err != nil {
+		return err
+	}
+	source, err := r.watches.source(scope)
 	if err != nil {
 		return err
 	}
 	if source == nil {
-		return fmt.Errorf("there is no %s %s/%s to copy", wanted.GetKind(), r.Namespace, from)
+		return fmt.Errorf("there is no %s %s/%s to copy", wanted.GetKind(), scope.Namespace, scope.Name)
 	}
 	if source.GetKind() == "Secret" {
 		var secret corev1.Secret
@@ -52,7 +64,7 @@ func (r *reconciler) copyData(wanted *unstructured.Unstructured, from string) er
 // holdsOwnCredentials also knows a Secret of any name by its keys: cert-manager's, or that of the authority behind it.
 func (o Options) holdsOwnCredentials(secret *corev1.Secret) bool {
 	// A token in celgate's namespace is as good as celgate's own.
-	if secret.Name == o.OwnSecret || secret.Type == corev1.SecretTypeServiceAccountToken {
+	if secret.Namespace == o.Namespace && secret.Name == o.OwnSecret || secret.Type == corev1.SecretTypeServiceAccountToken {
 		return true
 	}
 	served := o.Served.Bundle()

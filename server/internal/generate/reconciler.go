@@ -82,7 +82,7 @@ func (r *reconciler) follow(current *replica.InEffect) {
 	}) {
 		return
 	}
-	r.watches.keep(generators, r.Namespace)
+	r.watches.keep(generators, r.Options)
 	r.enqueueAll()
 }
 
@@ -186,7 +186,10 @@ func (p *pass) generate(ctx context.Context, decision *engine.Decision) map[obje
 	made := map[objectID]bool{}
 	for _, g := range decision.Generated {
 		wanted := &unstructured.Unstructured{Object: maps.Clone(g.Object)}
-		id, err := objectID{g.Resource(), cache.MetaObjectToName(wanted)}, errTwice
+		id, err := objectID{g.Resource, cache.MetaObjectToName(wanted)}, errTwice
+		if g.CopyFrom == id.Key.String() { // The original needs no copy, and must not be adopted.
+			continue
+		}
 		if !made[id] {
 			made[id], err = true, p.ensure(ctx, g, id, wanted)
 		}

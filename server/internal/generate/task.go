@@ -28,6 +28,8 @@ const (
 type Options struct {
 	// Name and Namespace are celgate's own. The namespace is the home of what is copied, and never a trigger or a target.
 	Name, Namespace string
+	// CopyNamespaces are the others from which objects may be copied.
+	CopyNamespaces []string
 	// Observe says that nothing is to be written.
 	Observe bool
 	// OwnSecret and the keys of Served are never copied.

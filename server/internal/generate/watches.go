@@ -53,7 +53,7 @@ type lastWrite struct{ wanted, stored digest }
 
 // keep starts the watches that some generators need, and stops the others.
 // Those of generated kinds start on demand, and stay while any generator does.
-func (ws *watches) keep(generators []*policies.Joined, home string) {
+func (ws *watches) keep(generators []*policies.Joined, o Options) {
 	ws.mutex.Lock()
 	defer ws.mutex.Unlock()
 	triggers, sources := map[schema.GroupVersionResource]*triggerWatch{}, map[cluster.Scope]*cluster.Objects[unstructured.Unstructured]{}
@@ -61,11 +61,11 @@ func (ws *watches) keep(generators []*policies.Joined, home string) {
 		for _, rule := range generator.Match.ResourceRules {
 			for _, t := range match.TargetsOf(rule.RuleWithOperations) {
 				resource := t.GroupVersionResource()
-				keepOrStart(triggers, ws.triggers, resource, func() *triggerWatch { return ws.watchTriggers(resource, home) })
+				keepOrStart(triggers, ws.triggers, resource, func() *triggerWatch { return ws.watchTriggers(resource, o.Namespace) })
 			}
 		}
 		for _, t := range generator.Generate {
-			if scope := sourceScope(t.Kind, home, t.CopyFrom); t.CopyFrom != "" {
+			if scope, err := o.sourceScope(t.Kind, t.CopyFrom); t.CopyFrom != "" && err == nil {
 				keepOrStart(sources, ws.sources, scope, func() *cluster.Objects[unstructured.Unstructured] {
 					return cluster.Keep[unstructured.Unstructured](ws.ctx, ws.cache, scope, ws.sourceChanged)
 				})

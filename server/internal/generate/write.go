@@ -104,13 +104,14 @@ func (p *pass) write(ctx context.Context, id objectID, wanted *unstructured.Unst
 		}
 	}
 	result, created, err := p.apply(ctx, id, wanted)
+	exclusive := engine.IsExclusive(id.resource)
 	// Applying leaves the fields that others have added, and one of them may be a hole in a NetworkPolicy.
-	if err == nil && !created && hash(contentOf(result.Object)) != want.content {
+	if err == nil && exclusive && !created && hash(contentOf(result.Object)) != want.content {
 		exact := contentOf(wanted.Object)
 		exact["metadata"] = result.Object["metadata"]
 		result, err = p.client(id).Update(ctx, &unstructured.Unstructured{Object: exact}, metav1.UpdateOptions{FieldManager: fieldManager})
 	}
-	if stored != nil && touchesImmutableField(err) {
+	if exclusive && stored != nil && touchesImmutableField(err) {
 		result, created, err = p.replace(ctx, id, wanted)
 	}
 	if err != nil {
@@ -167,9 +168,15 @@ func (p *pass) replace(ctx context.Context, id objectID, wanted *unstructured.Un
 
 // delete also takes away the finalizers, with which a tenant could keep a RoleBinding in force. kind is empty if there was no object.
 func (p *pass) delete(ctx context.Context, id objectID) (kind string, err error) {
-	stored, err := p.client(id).Patch(ctx, id.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{FieldManager: fieldManager})
+	patch := `{}` // The finalizers of other kinds guard data, or what a controller has made.
+	if engine.IsExclusive(id.resource) {
+		patch = `{"metadata":{"finalizers":null}}`
+	}
+	stored, err := p.client(id).Patch(ctx, id.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: fieldManager})
 	if err == nil {
-		kind, err = stored.GetKind(), p.client(id).Delete(ctx, id.Name, *metav1.NewRVDeletionPrecondition(stored.GetResourceVersion()))
+		options := metav1.NewRVDeletionPrecondition(stored.GetResourceVersion())
+		options.PropagationPolicy = new(metav1.DeletePropagationBackground) // By default a Job would leave its Pods.
+		kind, err = stored.GetKind(), p.client(id).Delete(ctx, id.Name, *options)
 	}
 	return kind, when(!apierrors.IsNotFound(err), err)
 }

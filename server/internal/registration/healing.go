@@ -62,7 +62,7 @@ func (o Options) isHealingUser(targets match.Set) string {
 		return condition
 	}
 	namespaced := []string{o.Name + "-params", o.Name + "-generators"}
-	clusterWide := slices.Compact(append([]string{o.Owner, o.Name, o.Name + "-audit"}, namespaced...))
+	clusterWide := slices.Compact(append([]string{o.Owner, o.Name, o.Name + "-audit", o.Name + "-view-reports"}, namespaced...))
 	return condition + " ||\n" + allOf(
 		equals("request.resource.group", rbacv1.GroupName),
 		fmt.Sprintf(`request.?name.orValue("") in (%s ? %s : %s)`, isNamespaced, list(namespaced), list(clusterWide)),

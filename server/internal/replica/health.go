@@ -30,6 +30,7 @@ const (
 	LastGoodNotStored     Reason = "LastGoodNotStored"
 	CertificateNotRenewed Reason = "CertificateNotRenewed"
 	GeneratorsFailing     Reason = "GeneratorsFailing"
+	AuditFailing          Reason = "AuditFailing"
 
 	// The Lease has these in other ways.
 	TurnedOff       Reason = "TurnedOff"
@@ -50,6 +51,7 @@ var logLines = map[Reason]struct {
 	LastGoodNotStored:     {zap.ErrorLevel, "could not store last good versions"},
 	CertificateNotRenewed: {zap.ErrorLevel, "could not renew the certificate"},
 	GeneratorsFailing:     {zap.ErrorLevel, "generators have a problem"},
+	AuditFailing:          {zap.ErrorLevel, "the audit is not complete"},
 }
 
 // Health is all that is wrong with a replica, at most one problem for each reason. It is safe for concurrent use.

@@ -15,7 +15,9 @@ import (
 
 // InEffect is the policies that answer requests. It is immutable.
 type InEffect struct {
-	Set policies.Set
+	Set      policies.Set
+	World    engine.World
+	Settings engine.Settings
 	// Engine is nil until the first policies have loaded.
 	Engine *engine.Engine
 	// Replaced closes when other policies have taken their place.
@@ -40,7 +42,7 @@ func NewLive(registry prometheus.Registerer, log *zap.Logger) *Live {
 
 // Swap puts policies into effect. Requests under way finish with the engine that they began with. It is for one goroutine.
 func (l *Live) Swap(set policies.Set, world engine.World, settings engine.Settings) {
-	previous, next := l.Load(), &InEffect{set, engine.New(set, world, settings), make(chan struct{})}
+	previous, next := l.Load(), &InEffect{set, world, settings, engine.New(set, world, settings), make(chan struct{})}
 	next.Engine.Warm(previous.Engine)
 	l.current.Store(next)
 	close(previous.Replaced)

@@ -26,8 +26,7 @@ type policyRoutes struct {
 }
 
 func (c policyRoutes) isFor(policy *policies.Joined, conditions registration.Conditions) bool {
-	return c.policy != nil && c.policy.Policy == policy.Policy && c.conditions == conditions &&
-		slices.Equal(c.policy.Bindings, policy.Bindings) && slices.Equal(c.policy.Exceptions, policy.Exceptions)
+	return c.policy != nil && c.conditions == conditions && c.policy.IsLike(policy)
 }
 
 func (s *step) decidesLike(revision *store.Revision, view *cluster.View) bool {

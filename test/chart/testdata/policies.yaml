@@ -1,4 +1,4 @@
-# These use each right of the chart, and move each metric: a param, a namespace, the authorizer, an error and an exception.
+# These use each right of the chart, and move each metric: a param, a namespace, the authorizer, an error, an exception and a stored violation.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: banned, namespace: default}
@@ -37,3 +37,16 @@ data:
       matchConditions: [{name: by-name, expression: "request.name == 'excused'"}]
       reason: it is a test
       expires: "2999-01-01T00:00:00Z"
+    ---
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicy
+    metadata: {name: noted}
+    spec:
+      matchConstraints:
+        resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+      validations: [{expression: object.metadata.name != 'good'}]
+    ---
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicyBinding
+    metadata: {name: noted}
+    spec: {policyName: noted, validationActions: [Audit]}

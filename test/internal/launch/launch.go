@@ -85,6 +85,9 @@ func (c *Celgate) Signal(signal syscall.Signal) {
 	_ = c.command.Process.Signal(signal) // It fails only when the process is already gone.
 }
 
+// PID is that of the last Start.
+func (c *Celgate) PID() int { return c.command.Process.Pid }
+
 // Exited closes when the process has ended.
 func (c *Celgate) Exited() <-chan struct{} { return c.exited }
 

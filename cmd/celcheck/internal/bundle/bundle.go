@@ -29,6 +29,7 @@ var prefixes = map[schema.GroupKind]string{
 	{Group: upstream, Kind: "ValidatingAdmissionPolicyBinding"}: "binding-validating-",
 	{Group: upstream, Kind: "MutatingAdmissionPolicyBinding"}:   "binding-mutating-",
 	{Group: ours, Kind: "PolicyException"}:                      "exception-",
+	{Group: ours, Kind: "WorkloadKind"}:                         "workload-",
 	{Group: ours, Kind: "GeneratingPolicy"}:                     "generating-",
 }
 

@@ -113,7 +113,7 @@ func withPodTemplates(set policies.Set) policies.Set {
 		}
 		all = append(all, &p)
 	}
-	return policies.NewSet(all, set.Bindings, set.Exceptions)
+	return policies.NewSet(all, set.Bindings, set.Exceptions, set.WorkloadKinds...)
 }
 
 // offline is a cluster with the policy files' objects, and with those among the inputs that bear on how the others

@@ -23,13 +23,13 @@ func auditCommand() *cobra.Command {
 The exit code is 0 when nothing breaks a policy, 1 when something does, and 2 when the audit is not complete.`,
 		Example: `  celcheck audit
   celcheck audit --policies policies/ --namespace shop
-  celcheck audit --context production -o json`,
+  celcheck audit --context production -o html > audit.html`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return o.run(command, o.policyPaths, func(run *audit.Audit) error { return o.audit(command, run) })
 		},
 	}
-	o.addFlags(command, "audit only this `namespace` (default all, and cluster-scoped objects)", "json", "junit")
+	o.addFlags(command, "audit only this `namespace` (default all, and cluster-scoped objects)", "json", "junit", "html", "policyreport", "openreports")
 	command.Flags().StringArrayVarP(&o.policyPaths, "policies", "p", nil, "use the policies in this `path`, not the cluster's (repeatable)")
 	return command
 }

@@ -102,7 +102,7 @@ func (o *diffOptions) unaffected(present, files policies.Set) policies.Set {
 	kept := present.Only(func(p *policies.Joined) bool { return stays(p.ID()) })
 	kept.Bindings = slices.DeleteFunc(slices.Clone(kept.Bindings), func(b *policies.Binding) bool { return !stays(b.PolicyID()) })
 	if !o.files.Loader.Native {
-		kept.Exceptions = nil
+		kept.Exceptions, kept.WorkloadKinds = nil, nil
 	}
 	return kept
 }

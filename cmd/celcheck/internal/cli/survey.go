@@ -21,6 +21,17 @@ import (
 
 var storedOperations = []string{"CREATE", "UPDATE", "DELETE"}
 
+// wholeReports are the formats that count a workload once, and so can be written only at the end.
+var wholeReports = map[string]func(io.Writer, *audit.Audit) error{
+	"html": func(out io.Writer, a *audit.Audit) error { return report.WriteHTML(out, a.Ledger, a.Summary) },
+	"openreports": func(out io.Writer, a *audit.Audit) error {
+		return report.WritePolicyReports(out, a.Ledger, audit.OpenReports)
+	},
+	"policyreport": func(out io.Writer, a *audit.Audit) error {
+		return report.WritePolicyReports(out, a.Ledger, audit.PolicyReports)
+	},
+}
+
 // survey is what audit and diff share: both judge many objects as one kind of request.
 type survey struct {
 	admissionFlags
@@ -57,22 +68,29 @@ func (s *survey) run(command *cobra.Command, paths []string, judge func(*audit.A
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
 	out := bufio.NewWriter(command.OutOrStdout())
 	results := report.Audit{Writer: report.NewWriter(s.output.name, "findings", out)}
+	whole := wholeReports[s.output.name]
 	run := audit.New(s.request, func(findings []audit.Finding) {
 		for _, f := range findings {
-			results.Add(f)
+			if whole == nil {
+				results.Add(f)
+			}
 		}
 		if out.Buffered() > 0 {
 			_, _ = progress.Clear(), out.Flush()
 		}
 		_ = progress.Add(1)
 	})
+	finish := func() error { return results.Close(run.Summary) }
+	if whole != nil {
+		run.Ledger, finish = audit.NewLedger(), func() error { return whole(out, run) }
+	}
 	err := judge(run)
 	_ = progress.Clear()
 	s.sayPassedOver(command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(results.Close(run.Summary), out.Flush(), run.Summary.Err()); err != nil || !run.Summary.Failed {
+	if err := errors.Join(finish(), out.Flush(), run.Summary.Err()); err != nil || !run.Summary.Failed {
 		return err
 	}
 	return errFailed

@@ -1,0 +1,130 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/engine/simulate"
+	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/match"
+	"github.com/celgate/celgate/policies/object"
+)
+
+// Listing is one served version of a resource whose objects some policies reach, and the way to judge them.
+type Listing struct {
+	Resource schema.GroupVersionResource
+	Kind     schema.GroupVersionKind
+	// Policies are those that need the listing. Mutations are those that bear on its Pod templates.
+	Policies, Mutations []*policies.Joined
+
+	request   simulate.Request
+	admission Admission
+	judge     judge
+	hasNative bool
+}
+
+// Verdict is all that was found about one stored object.
+type Verdict struct {
+	Object               Reference
+	UID, ResourceVersion string
+	Findings             []Finding
+	// Ran names the validating policies that judged the object, in order. It is filled only for a Ledger.
+	Ran          []string
+	Dependencies []engine.Dependency
+
+	owners    owners
+	generated []engine.Generated
+}
+
+// Listings reads discovery, and says what must be listed for one or two Admissions.
+func (a *Audit) Listings(ctx context.Context, source Source, admissions ...Admission) (all []*Listing, err error) {
+	resources, err := a.discover(ctx, source, admissions)
+	for _, versions := range resources {
+		for i, r := range versions {
+			l := &Listing{Resource: r.GroupVersionResource(), Kind: r.kind, request: a.request, admission: admissions[0]}
+			narrowed := slices.Clone(admissions)
+			for j := range narrowed {
+				narrowed[j].Set = l.narrow(narrowed[j].Set, versions, i, len(admissions) == 1)
+			}
+			if l.Policies == nil {
+				continue
+			}
+			if a.Ledger != nil {
+				l.request.Trace = engine.Matches
+			}
+			l.judge, all = newJudge(narrowed...), append(all, l)
+		}
+	}
+	return all, err
+}
+
+// narrow gives the set for listing versions[index], and notes those of its policies that need the listing.
+// A policy sees a resource in only the first version that reaches it.
+// One that is for other resources stays in, since Pod mutations bear on workloads.
+func (l *Listing) narrow(set policies.Set, versions []resource, index int, validateOnly bool) policies.Set {
+	isWorkloadWrite := kinds.WorkloadAt(l.Resource, set.Workloads()) != nil && versions[index].Operation != admissionregistrationv1.Delete
+	return set.Only(func(policy *policies.Joined) bool {
+		picked := slices.IndexFunc(versions, func(r resource) bool { return r.Reaches(policy.Policy, policy.Bindings) })
+		if picked >= 0 && (picked != index || (validateOnly && policy.Phase == policies.Mutating)) {
+			return false
+		}
+		l.hasNative = l.hasNative || policy.Native
+		onPods := isWorkloadWrite && match.PodCreation.Reaches(policy.Policy, policy.Bindings)
+		if picked == index || onPods && policy.PodTemplates() && index == 0 {
+			l.Policies = append(l.Policies, policy)
+		} else if onPods && policy.Phase == policies.Mutating {
+			l.Mutations = append(l.Mutations, policy)
+		}
+		return true
+	})
+}
+
+// Check says why the listing's objects cannot be judged, if they cannot.
+func (l *Listing) Check(ctx context.Context) error {
+	kind, err := l.admission.World.Kinds.Kind(ctx, l.Kind)
+	if err == nil && kind == nil {
+		return errors.New("its kind is neither built in nor defined by a CustomResourceDefinition")
+	}
+	return err
+}
+
+// Judge takes an unstructured object as it is stored. It passes over one that is exempt, or that is only kept as a record.
+func (l *Listing) Judge(ctx context.Context, content map[string]any) (v Verdict, judged bool) {
+	stored, namespace := &unstructured.Unstructured{Object: content}, object.Namespace(content)
+	if l.Resource.Group == "" && l.Resource.Resource == "namespaces" {
+		namespace = stored.GetName()
+	}
+	if l.admission.Settings.Exempts(namespace) && !l.hasNative || isHistory(stored) {
+		return v, false
+	}
+	v = Verdict{Object: referenceTo(content), UID: string(stored.GetUID()), ResourceVersion: stored.GetResourceVersion(), owners: ownersOf(stored)}
+	request := l.request
+	request.Object, request.Stored, request.Dependencies = content, true, &v.Dependencies
+	if request.User.Username == simulate.DefaultUser && isKubernetesOwn(stored) {
+		request.User = apiServer
+	}
+	findings, result, err := l.judge.run(ctx, request)
+	if err != nil {
+		v.Findings = unknown(err)
+		return v, true
+	}
+	v.Findings = findings
+	if len(l.judge.simulators) == 1 {
+		v.generated = result.Generated()
+	}
+	if result.Validation != nil {
+		for _, step := range result.Validation.Trace {
+			v.Ran = append(v.Ran, step.Policy)
+		}
+		slices.Sort(v.Ran)
+		v.Ran = slices.Compact(v.Ran)
+	}
+	return v, true
+}
