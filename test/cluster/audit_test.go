@@ -54,8 +54,8 @@ func (f *fixture) reports(api audit.ReportAPI, namespace string) ([]audit.Report
 	return decoded.Items, err
 }
 
-// becomesAudited waits until a namespace's results are exactly these, each as "policy Kind/name: message".
-func (f *fixture) becomesAudited(api audit.ReportAPI, namespace string, results ...string) (reports []audit.Report) {
+// becomesListedIn waits until a namespace's results are exactly these, each as "policy Kind/name: message".
+func (f *fixture) becomesListedIn(api audit.ReportAPI, namespace string, results ...string) (reports []audit.Report) {
 	f.Helper()
 	f.eventually(func() (err error) {
 		reports, err = f.reports(api, namespace)
@@ -98,12 +98,12 @@ func TestAWorkloadIsReportedOnce(t *testing.T) {
 
 	f.defineReports(api)
 	failures := []string{"pods Deployment/web: pin it", "templates Deployment/web: in the Pod template: pin it (ask #platform)"}
-	report := f.becomesAudited(api, "workloads", failures...)[0]
+	report := f.becomesListedIn(api, "workloads", failures...)[0]
 	last := report.Results[1]
 	f.must(want("the report", fmt.Sprint(report.Summary, last.Source, last.Result, last.Severity, last.Category), "map[error:0 fail:2 pass:2 skip:0 warn:0]celgatefailhighImages"))
 
 	// celcheck reports the same.
-	printed, _ := f.tool("celcheck", "audit", "-n", "workloads", "-o", "policyreport").Output() // It exits 1 for a finding.
+	printed, _ := f.tool(celcheck, "audit", "-n", "workloads", "-o", "policyreport").Output() // It exits 1 for a finding.
 	f.must(errors.Join(wantText(string(printed), "kind: PolicyReport"), wantText(string(printed), "  fail: 2\n  pass: 2\n")))
 
 	// A new leader writes nothing, and puts back what someone deletes.
@@ -111,12 +111,12 @@ func TestAWorkloadIsReportedOnce(t *testing.T) {
 	f.start("--audit")
 	f.becomesMeasured(f.celgate, "celgate_audit_current 1")
 	time.Sleep(2 * time.Second)
-	f.must(want("the version after a restart", f.becomesAudited(api, "workloads", failures...)[0].ResourceVersion, report.ResourceVersion))
+	f.must(want("the version after a restart", f.becomesListedIn(api, "workloads", failures...)[0].ResourceVersion, report.ResourceVersion))
 	f.delete(string(expect.Must(json.Marshal(report))))
-	f.becomesAudited(api, "workloads", failures...)
+	f.becomesListedIn(api, "workloads", failures...)
 
 	f.apply(deployment("a:1"))
-	f.becomesAudited(api, "workloads")
+	f.becomesListedIn(api, "workloads")
 	f.becomesMeasured(f.celgate, `celgate_report_writes_total{verb="create"} 1`)
 	f.delete(deployment(""))
 }
@@ -138,40 +138,40 @@ func TestReportsFollowAllThatAVerdictDependsOn(t *testing.T) {
 	f.apply(account(in, "a", "one") + "\n---\n" + account(in, "b", "two") + "\n---\n" + wanted("one"))
 	f.setPolicies("followed", judging("object.metadata.labels.says == params.data.says"))
 	f.start("--audit")
-	f.becomesAudited(api, in, b)
+	f.becomesListedIn(api, in, b)
 
 	f.apply(wanted("two"))
-	f.becomesAudited(api, in, a)
+	f.becomesListedIn(api, in, a)
 
 	f.setPolicies("followed", judging("!has(namespaceObject.metadata.labels.closed)"))
-	f.becomesAudited(api, in)
+	f.becomesListedIn(api, in)
 	f.patch("{apiVersion: v1, kind: Namespace, metadata: {name: "+in+"}}", `{"metadata":{"labels":{"closed":"yes"}}}`)
-	f.becomesAudited(api, in, a, b)
+	f.becomesListedIn(api, in, a, b)
 
 	f.setPolicies("exception", fmt.Sprintf(`{apiVersion: celgate.dev/v1alpha1, kind: PolicyException, metadata: {name: e}, spec: {policyNames: [p], reason: r,
   expires: %q, matchConditions: [{name: a, expression: "request.name == 'a'"}]}}`, time.Now().Add(8*time.Second).Format(time.RFC3339)))
-	f.must(want("excused", f.becomesAudited(api, in, b)[0].Summary[audit.Skip], 1))
-	f.becomesAudited(api, in, a, b)
+	f.must(want("excused", f.becomesListedIn(api, in, b)[0].Summary[audit.Skip], 1))
+	f.becomesListedIn(api, in, a, b)
 
 	// A change to one object alters the verdict on another.
 	f.setPolicies("followed", judging("size(resource.Where('v1', 'serviceaccounts', 'metadata.labels.says', 'dup-' + request.name)) == 0"))
-	f.becomesAudited(api, in)
+	f.becomesListedIn(api, in)
 	f.apply(account(in, "b", "dup-a"))
-	f.becomesAudited(api, in, a)
+	f.becomesListedIn(api, in, a)
 	f.delete(account(in, "b", ""))
-	f.becomesAudited(api, in)
+	f.becomesListedIn(api, in)
 
 	// A wildcard reads no Secret, and a policy that names them quotes none.
 	f.apply("{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: " + in + "}, stringData: {k: hunter2}}")
 	const quoting = `validations: [{expression: "!(object.kind in ['Secret', 'Namespace'])", messageExpression: "string(object.?data.k.orValue('no data'))"}]`
 	f.setPolicies("followed", auditing("p", in, rule("", "v1", "secrets"), quoting, ""))
-	f.becomesAudited(api, in, "p Secret/s: (withheld: it may quote a Secret)")
+	f.becomesListedIn(api, in, "p Secret/s: (withheld: it may quote a Secret)")
 	f.setPolicies("followed", auditing("p", in, rule("", "v1", "*"), quoting+`, matchConditions: [{name: a, expression: "request.?name.orValue('') in ['s', 'followed']"}]`, ""))
-	f.becomesAudited(api, in)
-	f.becomesAudited(api, "", "p Namespace/followed: no data")
+	f.becomesListedIn(api, in)
+	f.becomesListedIn(api, "", "p Namespace/followed: no data")
 
 	// With both APIs, the reports move to the newer one.
 	f.defineReports(audit.OpenReports)
-	f.becomesAudited(audit.OpenReports, "", "p Namespace/followed: no data")
-	f.becomesAudited(api, "")
+	f.becomesListedIn(audit.OpenReports, "", "p Namespace/followed: no data")
+	f.becomesListedIn(api, "")
 }

@@ -26,16 +26,16 @@ func TestTemplatesInCustomWorkloadsAreJudged(t *testing.T) {
 
 	f.setPolicies("kinds", "{apiVersion: celgate.dev/v1alpha1, kind: WorkloadKind, metadata: {name: fleet}, spec: {group: example.com, kind: Fleet, resource: fleets, templates: [spec.groups.pods]}}")
 	f.becomesDenied(fleet, "in the Pod template: no host")
-	found, _ := f.tool("celcheck", "audit", "-n", "default").Output() // It exits 1 for a finding.
+	found, _ := f.tool(celcheck, "audit", "-n", "default").Output() // It exits 1 for a finding.
 	f.must(wantText(string(found), "Rollout default/r: denied: no-host"))
 }
 
 func TestGeneratorsShareOtherKindsWithTheirControllers(t *testing.T) {
-	f := generatingFixture(t)
+	f := newFixture(t)
 	gadgets := crd("Gadget", "gadgets", "size: {type: integer}, owner: {type: string, default: nobody}", "v1")
 	f.apply(gadgets)
 	defer f.delete(gadgets)
-	f.allowGenerating(map[string]string{"gadgets": "example.com", "services": ""})
+	f.allowGenerating(map[string]string{"gadgets": "example.com", "services": "", "configmaps": ""})
 	for _, name := range []string{"vault", "locked"} {
 		f.apply("{apiVersion: v1, kind: Namespace, metadata: {name: " + name + "}}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: ca, namespace: " + name + "}, data: {from: " + name + "}}")
 	}

@@ -93,7 +93,7 @@ func TestLookupsFollowRightsFieldsAndDefinitions(t *testing.T) {
 	// The roles that celcheck prints are enough.
 	file := filepath.Join(t.TempDir(), "policy.yaml")
 	f.must(os.WriteFile(file, []byte(naming), 0o600))
-	roles := string(expect.Must(f.tool("celcheck", "rbac", file).Output()))
+	roles := string(expect.Must(f.tool(celcheck, "rbac", file).Output()))
 	roles, _, _ = strings.Cut(strings.TrimPrefix(roles, "---\n"), "subjects:")
 	f.apply(roles + "subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: celgate}]")
 	f.becomesDenied(pod("default"), "it is settings")
@@ -119,7 +119,7 @@ func TestLookupsFollowRightsFieldsAndDefinitions(t *testing.T) {
 	f.apply(`{apiVersion: example.com/v1, kind: Mark, metadata: {name: a, namespace: default}}`)
 	f.becomesDenied(pod("default"), "there are 1")
 
-	evaluation := f.tool("celcheck", "eval", "--cluster", "--explain", "-")
+	evaluation := f.tool(celcheck, "eval", "--cluster", "--explain", "-")
 	evaluation.Stdin = strings.NewReader(pod("default"))
 	output, _ := evaluation.CombinedOutput() // It exits 1 for a denial.
 	f.must(wantText(string(output), `resource.List("example.com/v1","marks","") found default/a`))

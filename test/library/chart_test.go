@@ -68,7 +68,7 @@ func TestPackagedChartRendersAsCelcheckDoes(t *testing.T) {
 		names  []string
 		params map[string]map[string]string
 	}{
-		{[]string{"restricted", "common", "mutations"}, requiredParams},
+		{[]string{"restricted", "common", "lookups", "mutations"}, requiredParams},
 		{[]string{"baseline", "require-limits"}, map[string]map[string]string{"require-limits": {"resources": "cpu, memory"}}},
 	} {
 		site := library.Site{Namespace: "guard", Action: "Audit", Actions: map[string]string{"baseline": "Deny", "baseline-seccomp": "Warn"}, Exempt: []string{"no", "calico-system"}, Params: test.params}
@@ -94,21 +94,41 @@ func TestChartRefusesMistakes(t *testing.T) {
 	}
 }
 
-func TestTheManualsValuesAreEnforcedByCelgate(t *testing.T) {
+// startWithChart runs celgate with the rights and the flags that the chart gives it for some values.
+func startWithChart(t *testing.T, values string) cluster {
 	c := startCluster(t)
-	values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(expect.Must(os.ReadFile("../../docs/reference/library.md")))[1]
-	if err := chart.Install(t.Context(), c.Cluster, chartFolder, valuesFlag(t, string(values))); err != nil {
+	if err := chart.Install(t.Context(), c.Cluster, chartFolder, valuesFlag(t, values)); err != nil {
 		t.Fatal(err)
 	}
 	celgate := expect.Must(launch.New(expect.Must(c.Build("celgate")), t.Output()))
 	if err := celgate.Start(append(expect.Must(chart.PodFlags(t.Context(), c.Cluster)), "--url="+celgate.URL(), "--shutdown-delay=0s")...); err != nil {
 		t.Fatal(err)
 	}
-	defer func() {
+	t.Cleanup(func() {
 		if err := celgate.Stop(); err != nil {
 			t.Error(err)
 		}
-	}()
+	})
+	return c
+}
+
+func TestLookupsWorkWithTheChartsRights(t *testing.T) {
+	c := startWithChart(t, "library: {policies: [lookups]}")
+	const deploy = "create deployment web --image web:1 --replicas 2 --namespace shop"
+	c.await("", deploy+" --dry-run=server", "first create a PodDisruptionBudget", "in the Pod template: namespace shop: first create a NetworkPolicy")
+	c.run("", "create poddisruptionbudget web --selector app=web --max-unavailable 1 --namespace shop")
+	c.run("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny, namespace: shop}, spec: {podSelector: {}}}", "create --filename -")
+	c.await("", deploy, "created")
+
+	c.run("", "autoscale deployment web --max 3 --namespace shop")
+	c.await("", "autoscale deployment web --name second --max 3 --namespace shop", "Deployment web already has the autoscaler web")
+	c.run("", "create ingress a --rule a.example.com/=web:80 --namespace shop")
+	c.await("", "create ingress a --rule a.example.com/=web:80 --namespace default", "host a.example.com belongs to another namespace")
+}
+
+func TestTheManualsValuesAreEnforcedByCelgate(t *testing.T) {
+	values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(expect.Must(os.ReadFile("../../docs/reference/library.md")))[1]
+	c := startWithChart(t, string(values))
 
 	const deploy = "create deployment web --image nginx --dry-run=server --namespace "
 	warnings := c.await("", deploy+"shop", "created",

@@ -22,7 +22,8 @@ func schemaOf(kind string) []byte {
 
 func TestEveryKeyIsInItsSchema(t *testing.T) {
 	for kind, sources := range map[string][]string{
-		"PolicyException": {"policies/exception.go"}, "GeneratingPolicy": {"policies/generator.go"}, "celcheck": {"cmd/celcheck/internal/cli/project.go"},
+		"PolicyException": {"policies/exception.go"}, "GeneratingPolicy": {"policies/generator.go"}, "WorkloadKind": {"policies/workload.go"},
+		"celcheck":   {"cmd/celcheck/internal/cli/project.go"},
 		"PolicyTest": {"cmd/celcheck/internal/policytest/format.go", "cmd/celcheck/internal/policytest/authorizer.go"},
 	} {
 		for _, source := range sources {
@@ -62,7 +63,7 @@ func TestTheExamplesFitAndAMistakeDoesNot(t *testing.T) {
 			}
 		}
 	}
-	if len(seen) != 3 {
+	if len(seen) != 4 {
 		t.Errorf("found examples of only %v", seen)
 	}
 }
