@@ -59,17 +59,21 @@ func (s *LookupSet) partFor(q cel.Query) part {
 	return part{of: &s.Changes, namespace: q.Namespace, name: q.Name}
 }
 
-// NoteDependencies has the decisions on the request add what they read to a list.
-func (r *Request) NoteDependencies(list *[]Dependency) { r.reads = list }
+// Notes are what an audit needs to know of a decision beside its failures. They cost far less than a trace.
+type Notes struct {
+	// Ran names the validating policies that ran, and may repeat one.
+	Ran          []string
+	Dependencies []Dependency
+}
 
 // maxDependencies bounds a list. Past it, any change in the set counts.
 const maxDependencies = 64
 
-func (r *Request) read(p part) {
-	if len(*r.reads) >= maxDependencies {
+func (n *Notes) read(p part) {
+	if len(n.Dependencies) >= maxDependencies {
 		p = part{of: p.of}
 	}
-	if d := p.dependency(); !slices.Contains(*r.reads, d) {
-		*r.reads = append(*r.reads, d)
+	if d := p.dependency(); !slices.Contains(n.Dependencies, d) {
+		n.Dependencies = append(n.Dependencies, d)
 	}
 }

@@ -12,7 +12,7 @@ type ExceptionUse struct {
 	Policy    string
 	Binding   string
 	Reason    string
-	// Hidden is filled only for a request with a Trace.
+	// Hidden is filled only for a request with a Trace or Notes.
 	Hidden []Failure
 }
 
@@ -70,7 +70,7 @@ func (r *evaluation) excuseFailures() (err error) {
 			continue
 		}
 		use := r.useException(by, f.Policy, f.Binding)
-		if r.request.Trace != 0 {
+		if r.request.Trace != 0 || r.request.Notes != nil {
 			use.Hidden = append(use.Hidden, f)
 		}
 	}

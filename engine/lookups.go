@@ -69,8 +69,8 @@ func (f *finder) Find(ctx context.Context, from cel.Inputs, q cel.Query) (found 
 		return nil, 0, fmt.Errorf("%s have no namespace, so give '' for it", q.Resource.GroupResource())
 	}
 	r := from.(*inputs)
-	if r.request.reads != nil {
-		r.request.read(s.partFor(q))
+	if r.request.Notes != nil {
+		r.request.Notes.read(s.partFor(q))
 	} else if s.watched && !r.request.Stored {
 		s.awaitWrites(ctx, q, r.request)
 	}

@@ -153,8 +153,8 @@ var (
 
 func (r *inputs) collectParams(b *plannedBinding) ([]*param, error) {
 	ref := &b.params
-	if r.request.reads != nil && ref.set != nil {
-		r.request.read(ref.partFor(r.request.Namespace))
+	if r.request.Notes != nil && ref.set != nil {
+		r.request.Notes.read(ref.partFor(r.request.Namespace))
 	}
 	if b.policy.folded != nil {
 		return b.policy.folded, nil

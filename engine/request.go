@@ -17,6 +17,8 @@ type Request struct {
 	DryRun               bool
 	Shape
 	Trace TraceLevel
+	// Notes, unless nil, are added to by each decision on the request.
+	Notes *Notes
 	// Stored says that the object comes from a cluster's storage, where its controllers keep its owner references true.
 	Stored bool
 
@@ -24,8 +26,6 @@ type Request struct {
 	derived bool
 	// fromLookalike marks the Pod of a ReplicaSet or Job that is only named like a Deployment's or CronJob's.
 	fromLookalike bool
-	// reads is nil unless the caller wants the Dependencies.
-	reads *[]Dependency
 	// longestText is at least the length of every string in the request.
 	longestText int
 

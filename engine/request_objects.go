@@ -30,6 +30,24 @@ func NewRequest(header *admissionv1.AdmissionRequest, current, old map[string]an
 	return r, r.complete()
 }
 
+// ReadObjectFrom replaces the request's object by a text of the same kind and name, which it copies.
+// Fields are then converted only as policies read them, which is several times faster than decoding the text for NewRequest.
+func (r *Request) ReadObjectFrom(text []byte) error {
+	r.memory.size, r.longestText = len(text), max(r.longestText, len(text))
+	if !values.HasManyValues(text) {
+		if parsed, err := r.memory.document.Parse(text); err == nil {
+			r.memory.sources.object, r.record = parsed, hideRecord(parsed)
+			return nil
+		}
+	}
+	var content object.Map
+	if utiljson.Unmarshal(text, &content) != nil {
+		return errors.New("the object is not JSON") // The parser's error may quote it.
+	}
+	r.memory.sources.object, r.record = WithoutPatchesAnnotation(content), recordOf(content)
+	return nil
+}
+
 var createOptions = map[string]any{"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions"}
 
 // Creation is the request by which a user would create an unstructured object. It is for asking what would happen

@@ -241,6 +241,6 @@ func (t *podTemplate) podRequest(pod map[string]any) *Request {
 		user = authenticationv1.UserInfo{Username: "controller", Groups: []string{"system:serviceaccounts", "system:authenticated"}}
 	}
 	request := Creation(pod, podResource, user)
-	request.fromLookalike, request.reads = t.lookalike, t.request.reads
+	request.fromLookalike, request.Notes = t.lookalike, t.request.Notes
 	return request
 }

@@ -30,6 +30,9 @@ func validate(r *evaluation) error {
 func (v validator) run() error {
 	p := v.binding.policy
 	c, err := v.start(v.binding, v.params)
+	if notes := v.request.Notes; notes != nil && c.falsified < 0 {
+		notes.Ran = append(notes.Ran, p.Name)
+	}
 	if c.problem != "" {
 		return v.failWholePolicy(c.problem)
 	}

@@ -22,23 +22,17 @@ type Admission struct {
 // judge audits objects by one Admission, or compares two.
 type judge struct {
 	simulators []*simulate.Simulator
-	// trace is set when there are exceptions, since only a trace shows what they hide.
-	trace engine.TraceLevel
 }
 
 func newJudge(admissions ...Admission) (j judge) {
 	for _, a := range admissions {
 		j.simulators = append(j.simulators, simulate.New(a.Set, a.World, a.Settings))
-		if len(a.Set.Exceptions) > 0 {
-			j.trace = engine.Matches
-		}
 	}
 	return j
 }
 
 // run also returns the last result, if there is one. The findings do not name the object yet.
 func (j judge) run(ctx context.Context, request simulate.Request) (findings []Finding, last *simulate.Result, err error) {
-	request.Trace = max(request.Trace, j.trace)
 	var results []*simulate.Result
 	for _, simulator := range j.simulators {
 		if last, err = simulator.Run(ctx, request); err != nil {

@@ -175,6 +175,7 @@ func encodeEntries(v Verdict) string {
 	}
 	slices.Sort(names)
 	var text strings.Builder
+	text.Grow(128*len(v.Ran) + 128*len(v.Findings))
 	for _, name := range slices.Compact(names) {
 		e := entryFor(name, v.Findings)
 		for _, field := range []string{e.Policy, e.Binding, string(e.Status), string(e.Outcome)} {

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies/object"
 )
@@ -22,7 +23,7 @@ func verdictOn(own, owner, message string) Verdict {
 		metadata["ownerReferences"] = []any{object.Map{"apiVersion": o[0], "kind": o[1], "name": o[2], "controller": true}}
 	}
 	content := object.Map{"apiVersion": parts[0], "kind": parts[1], "metadata": metadata}
-	v := Verdict{Object: referenceTo(content), UID: own, Ran: []string{"p"}, owners: ownersOf(&unstructured.Unstructured{Object: content})}
+	v := Verdict{Object: referenceTo(content), UID: own, Notes: engine.Notes{Ran: []string{"p"}}, owners: ownersOf(&unstructured.Unstructured{Object: content})}
 	if message != "" {
 		v.Findings = []Finding{{Outcome: simulate.Denied, Policy: "p", Message: message}}
 	}

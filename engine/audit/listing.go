@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
@@ -28,6 +30,8 @@ type Listing struct {
 	admission Admission
 	judge     judge
 	hasNative bool
+	// onlyValidates is set when no object need be decoded.
+	onlyValidates bool
 }
 
 // Verdict is all that was found about one stored object.
@@ -35,11 +39,10 @@ type Verdict struct {
 	Object               Reference
 	UID, ResourceVersion string
 	Findings             []Finding
-	// Ran names the validating policies that judged the object, in order. It is filled only for a Ledger.
-	Ran          []string
-	Dependencies []engine.Dependency
+	engine.Notes
 
 	owners    owners
+	trigger   *unstructured.Unstructured
 	generated []engine.Generated
 }
 
@@ -56,9 +59,8 @@ func (a *Audit) Listings(ctx context.Context, source Source, admissions ...Admis
 			if l.Policies == nil {
 				continue
 			}
-			if a.Ledger != nil {
-				l.request.Trace = engine.Matches
-			}
+			l.onlyValidates = len(admissions) == 1 && r.Operation == admissionregistrationv1.Create && kinds.IsClosedGroup(r.Group) && r.Group != rbacv1.GroupName &&
+				!slices.ContainsFunc(l.Policies, func(p *policies.Joined) bool { return p.Phase != policies.Validating })
 			l.judge, all = newJudge(narrowed...), append(all, l)
 		}
 	}
@@ -95,18 +97,25 @@ func (l *Listing) Check(ctx context.Context) error {
 	return err
 }
 
-// Judge takes an unstructured object as it is stored. It passes over one that is exempt, or that is only kept as a record.
-func (l *Listing) Judge(ctx context.Context, content map[string]any) (v Verdict, judged bool) {
+// Judge takes the JSON of an object as it is stored. It passes over one that is exempt, or that is only kept as a record.
+func (l *Listing) Judge(ctx context.Context, text []byte) (v Verdict, judged bool) {
+	request, content := l.request, headOf(text)
 	stored, namespace := &unstructured.Unstructured{Object: content}, object.Namespace(content)
 	if l.Resource.Group == "" && l.Resource.Resource == "namespaces" {
 		namespace = stored.GetName()
 	}
-	if l.admission.Settings.Exempts(namespace) && !l.hasNative || isHistory(stored) {
+	if l.admission.Settings.Exempts(namespace) && !l.hasNative || isHistory(stored, text) {
 		return v, false
 	}
 	v = Verdict{Object: referenceTo(content), UID: string(stored.GetUID()), ResourceVersion: stored.GetResourceVersion(), owners: ownersOf(stored)}
-	request := l.request
-	request.Object, request.Stored, request.Dependencies = content, true, &v.Dependencies
+	if l.onlyValidates {
+		request.StoredJSON = text
+	} else if utiljson.Unmarshal(text, &content) != nil {
+		v.Findings = unknown(errors.New("it cannot be decoded")) // The parser's error may quote it.
+		return v, true
+	}
+	v.trigger, v.Ran = stored, make([]string, 0, len(l.Policies))
+	request.Object, request.Stored, request.Notes = content, true, &v.Notes
 	if request.User.Username == simulate.DefaultUser && isKubernetesOwn(stored) {
 		request.User = apiServer
 	}
@@ -119,12 +128,7 @@ func (l *Listing) Judge(ctx context.Context, content map[string]any) (v Verdict,
 	if len(l.judge.simulators) == 1 {
 		v.generated = result.Generated()
 	}
-	if result.Validation != nil {
-		for _, step := range result.Validation.Trace {
-			v.Ran = append(v.Ran, step.Policy)
-		}
-		slices.Sort(v.Ran)
-		v.Ran = slices.Compact(v.Ran)
-	}
+	slices.Sort(v.Ran)
+	v.Ran = slices.Compact(v.Ran)
 	return v, true
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/celgate/celgate/policies"
@@ -15,8 +14,8 @@ import (
 type Source interface {
 	// Resources lists what is served, and why some group versions did not answer.
 	Resources(ctx context.Context) (served []*metav1.APIResourceList, failed map[schema.GroupVersion]error, err error)
-	// Each visits the objects of a resource in one namespace, or in all if that is empty.
-	Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(map[string]any)) error
+	// Each visits the JSON of the objects of a resource in one namespace, or in all if that is empty.
+	Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(text []byte)) error
 	Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (metav1.Object, error)
 	// LookupError returns, and forgets, the last question that the cluster failed to answer for a World.
 	LookupError() error
@@ -56,12 +55,12 @@ func (a *Audit) scan(ctx context.Context, source Source, l *Listing) error {
 	if err := l.Check(ctx); err != nil {
 		return err
 	}
-	return source.Each(ctx, l.Resource, a.request.Namespace, func(content map[string]any) {
-		verdict, judged := l.Judge(ctx, content)
+	return source.Each(ctx, l.Resource, a.request.Namespace, func(text []byte) {
+		verdict, judged := l.Judge(ctx, text)
 		if !judged {
 			return
 		}
-		verdict.Findings = append(verdict.Findings, missing(ctx, source, verdict.generated, &unstructured.Unstructured{Object: content})...)
+		verdict.Findings = append(verdict.Findings, missing(ctx, source, verdict.generated, verdict.trigger)...)
 		if err := source.LookupError(); err != nil {
 			verdict.Findings = unknown(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -14,25 +15,44 @@ import (
 	"github.com/celgate/celgate/policies/kinds"
 )
 
+// headOf decodes what says which object a text is and whose: its kind, and its metadata without the two large fields.
+func headOf(text []byte) map[string]any {
+	head, metadata := map[string]any{}, map[string]any{}
+	for key, value := range gjson.ParseBytes(text).ForEach {
+		switch key.Str {
+		case "apiVersion", "kind":
+			head[key.Str] = strings.Clone(value.Str)
+		case "metadata":
+			head[key.Str] = metadata
+			for field, value := range value.ForEach {
+				if field.Str != "managedFields" && field.Str != "annotations" {
+					metadata[field.Str] = gjson.Parse(strings.Clone(value.Raw)).Value() // A verdict must not keep the whole text alive.
+				}
+			}
+		}
+		if len(head) == 3 {
+			break
+		}
+	}
+	return head
+}
+
 // isHistory reports whether an object is a superseded ReplicaSet, or a finished Job or Pod, that its owner keeps as a record.
 // It has no running Pod and will make none, and mending the owner does not change it.
-func isHistory(object *unstructured.Unstructured) bool {
-	if metav1.GetControllerOfNoCopy(object) == nil {
+func isHistory(head *unstructured.Unstructured, text []byte) bool {
+	if metav1.GetControllerOfNoCopy(head) == nil {
 		return false
 	}
-	switch object.GroupVersionKind() {
+	get := func(path string) gjson.Result { return gjson.GetBytes(text, path) }
+	switch head.GroupVersionKind() {
 	case kinds.ReplicaSet.GroupVersionKind:
-		wanted, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-		running, _, _ := unstructured.NestedInt64(object.Object, "status", "replicas")
-		return wanted+running == 0
+		return get("spec.replicas").Int()+get("status.replicas").Int() == 0
 	case podKind:
-		phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
-		return phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
+		phase := corev1.PodPhase(get("status.phase").Str)
+		return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 	case kinds.Job.GroupVersionKind:
-		conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
-		return slices.ContainsFunc(conditions, func(item any) bool {
-			condition, _ := item.(map[string]any)
-			return condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
+		return slices.ContainsFunc(get("status.conditions").Array(), func(condition gjson.Result) bool {
+			return condition.Get("status").Str == "True" && (condition.Get("type").Str == "Complete" || condition.Get("type").Str == "Failed")
 		})
 	}
 	return false

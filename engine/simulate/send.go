@@ -69,7 +69,11 @@ func (c *call) send(ctx context.Context, e *engine.Engine, phase decide, route e
 		return nil, err
 	}
 	defer request.Release()
-	request.Trace, request.Stored = from.Trace, from.Stored
-	request.NoteDependencies(from.Dependencies)
+	if from.StoredJSON != nil {
+		if err := request.ReadObjectFrom(from.StoredJSON); err != nil {
+			return nil, err
+		}
+	}
+	request.Trace, request.Notes, request.Stored = from.Trace, from.Notes, from.Stored
 	return phase(e, ctx, request, route)
 }

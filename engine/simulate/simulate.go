@@ -31,6 +31,9 @@ type Request struct {
 	OldObject map[string]any
 	// Stored says that Object came from a server, and so is not decoded or prepared again.
 	Stored bool
+	// StoredJSON, unless nil, is the whole of a Stored object, and Object then needs only its apiVersion, kind and metadata.
+	// It is for the creation of a built-in kind that no mutating policy or generator matches.
+	StoredJSON []byte
 
 	// Operation is by default the one that the objects and the subresource imply.
 	Operation   string
@@ -43,8 +46,7 @@ type Request struct {
 	DryRun bool
 
 	Trace engine.TraceLevel
-	// Dependencies, unless nil, gets what the answer has read of params and looked-up objects.
-	Dependencies *[]engine.Dependency
+	Notes *engine.Notes
 }
 
 // DefaultUser makes the requests that name no user.

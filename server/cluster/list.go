@@ -54,6 +54,7 @@ func (c Clients) request(s Scope, form string) *rest.Request {
 
 // List visits the objects of a scope. It returns the resourceVersion from which a watch misses no later change.
 func (c Clients) List(ctx context.Context, s Scope, visit func(Object) error) (resourceVersion string, err error) {
+	var head bytes.Buffer
 	for token := ""; ; {
 		request := c.request(s, "PartialObjectMetadataList").Param("limit", pageSize)
 		if token != "" {
@@ -68,7 +69,7 @@ func (c Clients) List(ctx context.Context, s Scope, visit func(Object) error) (r
 		if err != nil {
 			return "", err
 		}
-		page, err := readPage(body, visit)
+		page, err := readPage(body, &head, visit)
 		if err = errors.Join(err, body.Close()); err != nil {
 			return "", err
 		}
@@ -87,13 +88,14 @@ func newDecoder(body io.Reader) *jsontext.Decoder {
 	return jsontext.NewDecoder(body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-func readPage(body io.Reader, visit func(Object) error) (page metav1.ListMeta, err error) {
-	head, err := io.ReadAll(io.LimitReader(body, readAhead))
-	if err != nil {
+// readPage reads ahead into head, which the next page reuses.
+func readPage(body io.Reader, head *bytes.Buffer, visit func(Object) error) (page metav1.ListMeta, err error) {
+	head.Reset()
+	if _, err := head.ReadFrom(io.LimitReader(body, readAhead)); err != nil {
 		return page, err
 	}
 	var apiVersion, kind string
-	decoder := newDecoder(io.MultiReader(bytes.NewReader(head), body))
+	decoder := newDecoder(io.MultiReader(head, body))
 	for _, err = decoder.ReadToken(); err == nil && decoder.PeekKind() != '}'; {
 		var key jsontext.Token
 		if key, err = decoder.ReadToken(); err != nil {

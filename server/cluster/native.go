@@ -19,9 +19,11 @@ func (r *Reader) NativePolicies(ctx context.Context) (policies.Set, error) {
 	for _, resource := range []string{"validatingadmissionpolicies", "validatingadmissionpolicybindings", "mutatingadmissionpolicies", "mutatingadmissionpolicybindings"} {
 		var err error
 		for _, version := range []string{"v1", "v1beta1", "v1alpha1"} {
-			err = r.Each(ctx, schema.GroupVersionResource{Group: v1.GroupName, Version: version, Resource: resource}, "", func(content map[string]any) {
+			_, err = r.List(ctx, Scope{Resource: schema.GroupVersionResource{Group: v1.GroupName, Version: version, Resource: resource}}, func(listed Object) error {
+				content, err := listed.Content()
 				text, _ := json.Marshal(object.Remove(content, "status")) // It was JSON.
-				sources = append(sources, policies.Source{Name: resource + "/" + object.Name(content), Data: text})
+				sources = append(sources, policies.Source{Name: resource + "/" + listed.Name, Data: text})
+				return err
 			})
 			if !apierrors.IsNotFound(err) {
 				break

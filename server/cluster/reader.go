@@ -33,13 +33,10 @@ func (r *Reader) Version(ctx context.Context) (policies.Version, error) {
 }
 
 // Each holds only one page of the objects at a time.
-func (r *Reader) Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(map[string]any)) error {
+func (r *Reader) Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(text []byte)) error {
 	_, err := r.List(ctx, Scope{Resource: resource, Namespace: namespace}, func(listed Object) error {
-		content, err := listed.Content()
-		if err == nil {
-			visit(content)
-		}
-		return err
+		visit(listed.JSON)
+		return nil
 	})
 	return err
 }

@@ -68,7 +68,7 @@ func measureContinuousAudit() (f continuousFigures) {
 
 	auditing := c.startCelgate("--audit")
 	for !hasAudited(auditing) {
-		time.Sleep(time.Second)
+		time.Sleep(5 * time.Second) // Each scrape counts toward celgate's time.
 	}
 	for last := -1.0; last != metric(auditing, "celgate_report_writes_total"); time.Sleep(4 * time.Second) {
 		last = metric(auditing, "celgate_report_writes_total")

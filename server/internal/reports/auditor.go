@@ -81,11 +81,7 @@ func (a *auditor) judge(ctx context.Context, t *tracker, object cluster.Object, 
 		return nil
 	}
 	defer a.giveWay(time.Now())
-	content, err := object.Content()
-	if err != nil {
-		return err
-	}
-	verdict, judged := t.listing.Judge(ctx, content)
+	verdict, judged := t.listing.Judge(ctx, object.JSON)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

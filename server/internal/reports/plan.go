@@ -125,7 +125,6 @@ func (a *auditor) newPlan(ctx context.Context, current *replica.InEffect, now ti
 	defer cancel()
 	next := plan{inEffect: current, skipped: map[string]error{}}
 	run := audit.New(simulate.Request{Operation: string(v1.Create), User: authenticationv1.UserInfo{Username: simulate.DefaultUser}}, nil)
-	run.Ledger = a.ledger
 	// Generators report for themselves.
 	set := current.Set.Only(func(p *policies.Joined) bool { return p.Phase != policies.Generating })
 	listings, err := run.Listings(ctx, &cluster.Reader{Clients: a.Cache.Clients}, audit.Admission{Set: set, World: current.World, Settings: current.Settings})

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
+	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/audit"
 	"github.com/celgate/celgate/engine/simulate"
 )
@@ -37,7 +38,7 @@ func TestThePageShowsFindingsAsText(t *testing.T) {
 	const markup = `</script><img src=x onerror="document.body.remove()"><!--`
 	ledger := audit.NewLedger()
 	for name, message := range map[string]string{"web": "pin the image", "odd": markup, "good": ""} {
-		v := audit.Verdict{Object: audit.Reference{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: name}, Ran: []string{"pinned"}}
+		v := audit.Verdict{Object: audit.Reference{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: name}, Notes: engine.Notes{Ran: []string{"pinned"}}}
 		if message != "" {
 			v.Findings = []audit.Finding{{Outcome: simulate.Denied, Policy: "pinned", Message: message}}
 		}
