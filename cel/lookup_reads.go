@@ -251,10 +251,10 @@ func (t *tracer) lookup(s *syntax) []origin {
 	}
 	l.Fields = t.fields[l.Resource]
 	result := origin{Fields: l.Fields, listed: s.name == List}
-	switch {
-	case s.name == Where:
+	switch s.name {
+	case Where:
 		l.Paths, result.lists = []string{literal(3)}, 1
-	case s.name == Get:
+	case Get:
 		l.Namespace, l.Name = literal(3), literal(4)
 	default:
 		l.Namespace = literal(3)

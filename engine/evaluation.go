@@ -85,19 +85,14 @@ func (r *evaluation) evaluateConditions(declared []policies.Condition, program *
 func (r *evaluation) start(b *plannedBinding, params *param) (conditions, error) {
 	r.frame.SetParams(params.value())
 	c, err := r.evaluateConditions(b.policy.Conditions, b.policy.conditions)
-	if c.falsified < 0 && b.policy.lookupsErr() != nil {
-		c.problem = b.policy.lookupsErr().Error()
+	if c.falsified < 0 && b.policy.cannotLookUp() {
+		c.problem = b.policy.finder.err.Error()
 	}
 	r.decision.traceConditions(&r.frame, b, params, c)
 	return c, err
 }
 
-func (p *plannedPolicy) lookupsErr() error {
-	if p.finder == nil {
-		return nil
-	}
-	return p.finder.err
-}
+func (p *plannedPolicy) cannotLookUp() bool { return p.finder != nil && p.finder.err != nil }
 
 func (p *plannedPolicy) failsClosed() bool { return p.FailurePolicy != admissionregistrationv1.Ignore }
 

@@ -24,7 +24,7 @@ func (r *evaluation) allowExisting(b *plannedBinding, failures []Failure) error 
 func (r *evaluation) eachExisting(failures []Failure, visit func(*Failure)) error {
 	// A failure has no binding if it is an error that is ignored, or one that no object causes.
 	first := slices.IndexFunc(failures, func(f Failure) bool { return f.binding != nil })
-	if first < 0 || failures[first].policy.lookupsErr() != nil {
+	if first < 0 || failures[first].policy.cannotLookUp() {
 		return nil
 	}
 	b := failures[first].binding

@@ -30,6 +30,8 @@ type Listing struct {
 	admission Admission
 	judge     judge
 	hasNative bool
+	// isWorkload is set for Pods too. The findings about either count for the object's controller.
+	isWorkload bool
 	// onlyValidates is set when no object need be decoded.
 	onlyValidates bool
 }
@@ -52,6 +54,7 @@ func (a *Audit) Listings(ctx context.Context, source Source, admissions ...Admis
 	for _, versions := range resources {
 		for i, r := range versions {
 			l := &Listing{Resource: r.GroupVersionResource(), Kind: r.kind, request: a.request, admission: admissions[0]}
+			l.isWorkload = r.kind == podKind || kinds.WorkloadAt(l.Resource, admissions[0].Set.Workloads()) != nil
 			narrowed := slices.Clone(admissions)
 			for j := range narrowed {
 				narrowed[j].Set = l.narrow(narrowed[j].Set, versions, i, len(admissions) == 1)
@@ -77,9 +80,12 @@ func (l *Listing) narrow(set policies.Set, versions []resource, index int, valid
 		if picked >= 0 && (picked != index || (validateOnly && policy.Phase == policies.Mutating)) {
 			return false
 		}
-		l.hasNative = l.hasNative || policy.Native
 		onPods := isWorkloadWrite && match.PodCreation.Reaches(policy.Policy, policy.Bindings)
-		if picked == index || onPods && policy.PodTemplates() && index == 0 {
+		if picked < 0 && index > 0 && policy.PodTemplates() { // It has judged the template in the first version.
+			return false
+		}
+		l.hasNative = l.hasNative || policy.Native
+		if picked == index || onPods && policy.PodTemplates() {
 			l.Policies = append(l.Policies, policy)
 		} else if onPods && policy.Phase == policies.Mutating {
 			l.Mutations = append(l.Mutations, policy)
@@ -107,7 +113,10 @@ func (l *Listing) Judge(ctx context.Context, text []byte) (v Verdict, judged boo
 	if l.admission.Settings.Exempts(namespace) && !l.hasNative || isHistory(stored, text) {
 		return v, false
 	}
-	v = Verdict{Object: referenceTo(content), UID: string(stored.GetUID()), ResourceVersion: stored.GetResourceVersion(), owners: ownersOf(stored)}
+	v = Verdict{Object: referenceTo(content), UID: string(stored.GetUID()), ResourceVersion: stored.GetResourceVersion()}
+	if l.isWorkload {
+		v.owners = ownersOf(stored)
+	}
 	if l.onlyValidates {
 		request.StoredJSON = text
 	} else if utiljson.Unmarshal(text, &content) != nil {

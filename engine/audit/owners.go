@@ -12,7 +12,7 @@ import (
 	"github.com/celgate/celgate/policies/object"
 )
 
-// owners says which workload the findings about a Pod or a built-in workload count for.
+// owners says which workload the findings about a Pod or a workload count for.
 // An owner reference can be forged, but that only moves a finding within its namespace, and hides none.
 type owners struct {
 	controller    objectKey
@@ -25,12 +25,8 @@ type owners struct {
 const firstMinute = 28_000_000
 
 func ownersOf(stored *unstructured.Unstructured) (o owners) {
-	kind, controller := stored.GroupVersionKind(), metav1.GetControllerOfNoCopy(stored)
-	isWorkload := kind == podKind
-	for _, w := range kinds.Workloads {
-		isWorkload = isWorkload || w.GroupVersionKind == kind
-	}
-	if !isWorkload || controller == nil || controller.Kind == "Node" {
+	controller := metav1.GetControllerOfNoCopy(stored)
+	if controller == nil || controller.Kind == "Node" {
 		return o
 	}
 	o.controller, o.controllerUID = keyOf(controller.APIVersion, controller.Kind, controller.Name), string(controller.UID)

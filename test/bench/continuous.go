@@ -111,7 +111,7 @@ func medianReview(celgate *launch.Celgate) float64 {
 	var waits []float64
 	for range min(*auditedPods/50, 1500) {
 		start := time.Now()
-		answer := expect.Must(client.Post(celgate.URL()+"/validate", "application/json", bytes.NewReader(review)))
+		answer := expect.Must(client.Post(celgate.URL()+"/validate", "application/json", bytes.NewReader(review))) //nolint:bodyclose // it is closed below
 		expect.Must(io.Copy(io.Discard, answer.Body))
 		check(answer.Body.Close())
 		waits = append(waits, float64(time.Since(start).Microseconds()))

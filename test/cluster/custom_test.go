@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -68,4 +69,25 @@ func TestGeneratorsShareOtherKindsWithTheirControllers(t *testing.T) {
 	becomes(gadget, int64(3), "spec", "size")
 	becomes(gadget, "its controller", "spec", "owner")
 	f.becomesMeasured(f.celgate, `celgate_generator_writes_total{policy="equipped",verb="update"} 1`)
+}
+
+func TestAnExcusedSidecarReachesItsPods(t *testing.T) {
+	f := newFixture(t)
+	f.startControllers("deployment,replicaset")
+	deployment := func(app string) string {
+		return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: meshed, namespace: meshed}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
+  spec: {containers: [{name: app, image: app` + app + `}, {name: proxy, image: "mesh.example/proxy:1", tty: true}]}}}}`
+	}
+	f.apply("{apiVersion: v1, kind: Namespace, metadata: {name: meshed}}")
+	f.setPolicies("sidecars", strings.Replace(validating("no-tty", onPods, `validations: [{expression: "object.spec.containers.all(c, !has(c.tty))",
+  messageExpression: "'only ' + object.spec.containers.filter(c, has(c.tty)).map(c, c.name).join(' ') + '.'"}]`), "metadata: {", `metadata: {annotations: {celgate.dev/pod-templates: "true"}, `, 1),
+		`{apiVersion: celgate.dev/v1alpha1, kind: PolicyException, metadata: {name: mesh}, spec: {policyNames: [no-tty], containers: {images: ["mesh.example/*"]}, reason: r}}`)
+	f.start()
+	f.becomesDenied(deployment(", tty: true"), "in the Pod template: only app.")
+	f.apply(deployment(""))
+	defer f.delete(deployment(""))
+	f.eventually(func() error {
+		pods, err := f.clients.CoreV1().Pods("meshed").List(t.Context(), metav1.ListOptions{})
+		return errors.Join(err, want("Pods", len(pods.Items), 1))
+	})
 }

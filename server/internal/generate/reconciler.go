@@ -169,9 +169,13 @@ func (p *pass) run(ctx context.Context) {
 	for _, e := range kept {
 		// A policy that could not be evaluated may still want the object.
 		broken := slices.ContainsFunc(decision.Failures, func(f engine.Failure) bool { return f.Policy == e.policy || f.Policy == "" })
-		if !made[e.object] && !broken {
-			p.settle(e.policy, e.object.String(), p.withdraw(ctx, e))
+		if made[e.object] || broken {
+			continue
 		}
+		for id := range made { // An object that is now made in another API version is still wanted.
+			e.prune = e.prune && (id.Key != e.object.Key || id.resource.GroupResource() != e.object.resource.GroupResource())
+		}
+		p.settle(e.policy, e.object.String(), p.withdraw(ctx, e))
 	}
 }
 

@@ -12,11 +12,13 @@ import (
 	v1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/celgate/celgate/cel"
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/kinds"
+	"github.com/celgate/celgate/policies/manifest"
 	"github.com/celgate/celgate/policies/object"
 )
 
@@ -67,6 +69,9 @@ func (o *evalOptions) runExpression(command *cobra.Command, source, paramsPath s
 		return cmp.Or(report.WriteFindings("text", command.ErrOrStderr(), findings), errFailed)
 	}
 	files.loaded.Set = policies.NewSet([]*policies.Policy{policy}, []*policies.Binding{binding}, nil)
+	if err := o.addLookedUp(policy, files.loaded); err != nil {
+		return err
+	}
 	admission, err := o.offline(command, files.loaded, slices.Concat(files.inputs, schemaless(files.inputs)), o.request.Namespace)
 	if err != nil {
 		return err
@@ -86,6 +91,24 @@ func (o *evalOptions) runExpression(command *cobra.Command, source, paramsPath s
 		}
 	}
 	return cmp.Or(unanswered, failed)
+}
+
+// addLookedUp reads the objects that the expression looks up. A folder's were passed over, since no policy in it needed them.
+func (o *evalOptions) addLookedUp(policy *policies.Policy, files *policies.Loaded) error {
+	folders := slices.DeleteFunc(slices.Clone(o.policyPaths), func(path string) bool { return path == "-" })
+	if policy.Lookups == nil || len(folders) == 0 {
+		return nil
+	}
+	all, _, err := o.files.Manifests(folders...)
+	registry, _ := manifest.Kinds(files.Objects) // Making the World reports a CRD that cannot be read.
+	for _, found := range all {
+		resource := resourceOf(registry, object.Kind(found.Content)).GroupResource()
+		if slices.ContainsFunc(policy.Lookups, func(l cel.Lookup) bool { return l.Resource.GroupResource() == resource }) {
+			found.Found = true // It may be there already.
+			files.Objects = append(files.Objects, found)
+		}
+	}
+	return err
 }
 
 // policyAround is a policy for every request, with the variables and params that the expression may use.

@@ -21,16 +21,16 @@ const optIn = `celgate.dev/extended-cel: "true"`
 
 func TestMistakesInLookupsAreNamed(t *testing.T) {
 	for policy, want := range map[string]string{
-		lookingUp("", "has(resource.Get('v1', 'pods', 'a', 'b').spec)"):                       "only celgate has it, for a policy with the annotation celgate.dev/extended-cel",
-		lookingUp("", "isImage('ab')"):                                                        "only celgate has it",
-		lookingUp(optIn, "resource.List('v1', 'pods', '').items.all(p, has(p.spec.hostPid))"): `resource(pods).spec has no field "hostPid"; did you mean "hostPID"?`,
-		lookingUp(optIn, "size(resource.List('v1', 'deployments', '').items) > 0"):            `did you mean the apiVersion "apps/v1"?`,
-		lookingUp(optIn, "size(resource.List('v1', 'service', '').items) > 0"):                `did you mean "services"?`,
+		lookingUp("", "has(resource.Get('v1', 'pods', 'a', 'b').spec)"):                        "only celgate has it, for a policy with the annotation celgate.dev/extended-cel",
+		lookingUp("", "isImage('ab')"):                                                         "only celgate has it",
+		lookingUp(optIn, "resource.List('v1', 'pods', '').items.all(p, has(p.spec.hostPid))"):  `resource(pods).spec has no field "hostPid"; did you mean "hostPID"?`,
+		lookingUp(optIn, "size(resource.List('v1', 'deployments', '').items) > 0"):             `did you mean the apiVersion "apps/v1"?`,
+		lookingUp(optIn, "size(resource.List('v1', 'service', '').items) > 0"):                 `did you mean "services"?`,
 		lookingUp(optIn, "size(resource.Where('v1', 'services', 'spec.ports.ports', 1)) == 0"): `this finds nothing: Service.spec.ports has no field "ports"; did you mean "port"?`,
-		lookingUp(optIn, "size(resource.Where('v1', 'services', 'spec.selector', 'a')) == 0"): "go on to a string, a number or a bool",
-		lookingUp(optIn, "resource.Get('v1', 'nodes', 'default', 'a').metadata.name == 'a'"):  "nodes have no namespace",
-		lookingUp(`celgate.dev/link: "javascript:alert(1)"`, "has(object.data)"):              "must be a URL that starts with https://",
-		lookingUp(`celgate.dev/severity: urgent`, "has(object.data)"):                         `supported values: "critical"`,
+		lookingUp(optIn, "size(resource.Where('v1', 'services', 'spec.selector', 'a')) == 0"):  "go on to a string, a number or a bool",
+		lookingUp(optIn, "resource.Get('v1', 'nodes', 'default', 'a').metadata.name == 'a'"):   "nodes have no namespace",
+		lookingUp(`celgate.dev/link: "javascript:alert(1)"`, "has(object.data)"):               "must be a URL that starts with https://",
+		lookingUp(`celgate.dev/severity: urgent`, "has(object.data)"):                          `supported values: "critical"`,
 	} {
 		if found, _ := expectExit(t, 1, "--strict -", policy); !strings.Contains(found, want) {
 			t.Errorf("want %q in:\n%s", want, found)
@@ -71,5 +71,11 @@ func TestObjectsInAFolderStandForTheCluster(t *testing.T) {
 		if !strings.Contains(answer, want) {
 			t.Errorf("want %q in:\n%s", want, answer)
 		}
+	}
+	if err := os.Remove(filepath.Join(folder, "policy.yaml")); err != nil {
+		t.Fatal(err)
+	}
+	if value, _ := expectExit(t, 0, "expr --explain=false -p "+folder+" resource.Get('v1','services','default','web').spec.type", ""); !strings.Contains(value, "ClusterIP") {
+		t.Errorf("expr gives %s", value)
 	}
 }

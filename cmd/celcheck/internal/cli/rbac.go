@@ -16,6 +16,7 @@ import (
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
+	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/manifest"
 	"github.com/celgate/celgate/policies/object"
 	"github.com/celgate/celgate/server/cluster"
@@ -106,7 +107,7 @@ func (o *rbacOptions) writeRole(out io.Writer, namespace string, rules []rbacv1.
 
 // rightsFor lists, in order, what celgate must be granted for some policies. home is its own namespace.
 func rightsFor(loaded *policies.Loaded, home string) (rights []cluster.Right) {
-	registry, _ := manifest.Kinds(loaded.Objects) // Without a CRD, the usual plural is taken.
+	registry, _ := manifest.Kinds(loaded.Objects) // A check reports a CRD that cannot be read.
 	add := func(resource schema.GroupVersionResource, namespace, name string) {
 		if kind := registry.FindResource(resource); kind != nil && !kind.Namespaced {
 			namespace = ""
@@ -123,12 +124,7 @@ func rightsFor(loaded *policies.Loaded, home string) (rights []cluster.Right) {
 			if p.ParamKind == nil || b.ParamRef == nil {
 				continue
 			}
-			gvk := schema.FromAPIVersionAndKind(p.ParamKind.APIVersion, p.ParamKind.Kind)
-			resource, _ := meta.UnsafeGuessKindToResource(gvk)
-			if kind := registry.Find(gvk); kind != nil {
-				resource = kind.GroupVersionResource()
-			}
-			add(resource, b.ParamRef.Namespace, b.ParamRef.Name)
+			add(resourceOf(registry, schema.FromAPIVersionAndKind(p.ParamKind.APIVersion, p.ParamKind.Kind)), b.ParamRef.Namespace, b.ParamRef.Name)
 		}
 	}
 	order := func(a, b cluster.Right) int {
@@ -136,6 +132,15 @@ func rightsFor(loaded *policies.Loaded, home string) (rights []cluster.Right) {
 	}
 	slices.SortFunc(rights, order)
 	return slices.CompactFunc(rights, func(a, b cluster.Right) bool { return order(a, b) == 0 })
+}
+
+// resourceOf takes the usual plural for a kind whose CRD is not there.
+func resourceOf(registry *kinds.Registry, gvk schema.GroupVersionKind) schema.GroupVersionResource {
+	if kind := registry.Find(gvk); kind != nil {
+		return kind.GroupVersionResource()
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(gvk)
+	return resource
 }
 
 // sayRights names what lookups need, which an author may not expect. Params are often granted by the chart.
