@@ -77,7 +77,7 @@ func (l *Ledger) Reports(api ReportAPI, name, namespace string, subjects []Subje
 	for ; listed < len(subjects) && results < limit; listed++ {
 		for _, e := range subjects[listed].Entries {
 			if e.IsListed() {
-				results, bytes = results+1, bytes+resultBytes+len(e.message)
+				results, bytes = results+1, bytes+resultBytes+len(subjects[listed].Name)+len(subjects[listed].Message(e))
 			}
 		}
 	}

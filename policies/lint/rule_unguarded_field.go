@@ -27,7 +27,7 @@ var (
 
 func (w *walker) mayLack(path string, presence kinds.Presence) bool {
 	input, field, _ := strings.Cut(path, ".")
-	builtin := input == "namespaceObject" || strings.HasPrefix(input, "resource(") || w.body != nil && !w.body.Custom()
+	builtin := input == "namespaceObject" || strings.HasPrefix(input, lookedUpPrefix) || w.body != nil && !w.body.Custom()
 	switch {
 	case builtin && strings.HasSuffix(field, ".volumes[].emptyDir"):
 		return true // It is a default only for a volume that has no other source.

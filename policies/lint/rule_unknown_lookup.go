@@ -18,7 +18,9 @@ import (
 func unknownLookup(g *group) []advice { return g.unknownLookups }
 
 // lookedUp is the name under which the objects of a resource stand in paths and in advice.
-func lookedUp(resource string) string { return "resource(" + resource + ")" }
+func lookedUp(resource string) string { return lookedUpPrefix + resource + ")" }
+
+const lookedUpPrefix = "resource("
 
 // lookup gives the result of a method of `resource` the schema of what it finds. args start with the receiver.
 func (w *walker) lookup(method string, exprs []ast.Expr, args []value) value {
