@@ -98,7 +98,9 @@ func describe(e entry) string {
 }
 
 // The property test shows that entries are wide and strict enough. These show that they are no more so than needed.
-func TestEntriesAskNoMoreThanSpeced(t *testing.T) {
+func TestEntriesAskNoMoreThanNeeded(t *testing.T) {
+	const workloads = "[v1] [replicationcontrollers] [v1] [daemonsets deployments replicasets statefulsets] " +
+		"[*] [advancedcronjobs broadcastjobs clonesets daemonsets statefulsets uniteddeployments] [*] [rollouts] [v1] [cronjobs jobs] [*] [scaledjobs] [*] [configurations services]"
 	pods := func(action v1.ValidationAction, namespace string, edit func(*policies.Policy)) bound {
 		return bound{"", "v1", "pods", action, namespace, edit}
 	}
@@ -132,7 +134,7 @@ func TestEntriesAskNoMoreThanSpeced(t *testing.T) {
 			})),
 			[]string{
 				"fail-closed [v1] [pods] in (red),notin (home) objects app in (web)",
-				"fail-closed [v1] [replicationcontrollers] [v1] [daemonsets deployments replicasets statefulsets] [v1] [cronjobs jobs] in (red),notin (home)",
+				"fail-closed " + workloads + " in (red),notin (home)",
 			},
 		},
 		"a resource that no request has gets no entry": {allSpecs: allSpecsOf(policies.Validating, bound{"", "v1", "/", v1.Deny, "red", nil})},
@@ -154,7 +156,7 @@ func TestEntriesAskNoMoreThanSpeced(t *testing.T) {
 		},
 		"a policy on Pod templates gets the workloads": {
 			allSpecsOf(policies.Validating, pods(v1.Deny, "red", func(p *policies.Policy) { p.Annotations = map[string]string{"celgate.dev/pod-templates": "true"} })),
-			[]string{"fail-closed [v1] [pods] [v1] [replicationcontrollers] [v1] [daemonsets deployments replicasets statefulsets] [v1] [cronjobs jobs] in (red),notin (home)"},
+			[]string{"fail-closed [v1] [pods] " + workloads + " in (red),notin (home)"},
 		},
 		"nodes heal in one entry": {
 			allSpecsOf(policies.Validating, bound{"", "v1", "nodes", v1.Deny, "", nil}),

@@ -157,7 +157,7 @@ func EncodeSpecs(specs []Spec) string {
 	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
-// DecodeSpecs undoes EncodeNeeds.
+// DecodeSpecs undoes EncodeSpecs.
 func DecodeSpecs(text string) (specs []Spec, err error) {
 	reader, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text)))
 	if err != nil {
