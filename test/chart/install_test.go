@@ -71,7 +71,7 @@ func (f fixture) installEveryOption() {
 		"watch storageclasses":                      true,
 		"create limitranges -n default":             true,
 		"watch deployments -A":                      true,
-		"watch certificates.cert-manager.io -A":     true,
+		"watch poddisruptionbudgets.policy -A":      true,
 		"watch secrets -A":                          false,
 		"bind clusterroles/view":                    true,
 		"bind clusterroles/admin":                   false,

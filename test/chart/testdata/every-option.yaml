@@ -18,4 +18,4 @@ affinity:
   podAntiAffinity:
     requiredDuringSchedulingIgnoredDuringExecution:
     - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app.kubernetes.io/name: celgate}}}
-audit: {enabled: true, extraKinds: [certificates.cert-manager.io]}
+audit: {enabled: true, extraKinds: [poddisruptionbudgets.policy]}
