@@ -4,17 +4,30 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/celgate/celgate/engine"
 )
 
 // fieldManager is also the name under which the server notes a write that names none, from celgate's user agent.
 const fieldManager = "celgate"
+
+// ownManagers names those whose fields are celgate's. The objects that its first release stored have Go's default user agent for a manager.
+func ownManagers(stored *unstructured.Unstructured) sets.Set[string] {
+	own := sets.New(fieldManager)
+	for _, entry := range stored.GetManagedFields() {
+		if entry.Manager == "Go-http-client" && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:`+engine.GeneratedByAnnotation+`"`) {
+			own.Insert(entry.Manager)
+		}
+	}
+	return own
+}
 
 // digest stands for all of an object that a generator decides.
 type digest struct {
@@ -57,9 +70,10 @@ func summarize(stored *unstructured.Unstructured) *summary {
 		s.meta.Labels = generatedLabel
 	}
 	own := map[string]map[string]string{"f:labels": {}, "f:annotations": {}}
+	managers := ownManagers(stored)
 	for _, entry := range stored.GetManagedFields() {
 		var fields map[string]map[string]any
-		if entry.Manager != fieldManager || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
+		if !managers.Has(entry.Manager) || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
 			continue
 		}
 		s.appliedOnly = s.appliedOnly && entry.Operation == metav1.ManagedFieldsOperationApply

@@ -47,6 +47,8 @@ type generatedWatch struct {
 	stored map[cluster.Key]*summary
 	// lastWrites holds what the server made of a wanted object, where mutations made that something else.
 	lastWrites map[cluster.Key]lastWrite
+	// writing holds the objects that are being written. The value turns true if the watch loses the object meanwhile.
+	writing map[cluster.Key]bool
 }
 
 type lastWrite struct{ wanted, stored digest }
@@ -218,13 +220,26 @@ func (ws *watches) stored(id objectID) (*summary, lastWrite, error) {
 	return w.stored[id.Key], w.lastWrites[id.Key], readiness(w.Watch)
 }
 
-// noteWrite spares the next pass a wait for the watch.
-func (ws *watches) noteWrite(id objectID, wanted digest, result *summary) {
+// beginWrite returns the function that ends the write, with a nil result if it failed. That spares the next pass a wait for the watch.
+// A result is not noted if the watch has lost the object meanwhile, since that may have come after the write and would be forgotten.
+func (ws *watches) beginWrite(id objectID) (end func(wanted digest, result *summary)) {
 	ws.mutex.Lock()
 	defer ws.mutex.Unlock()
-	if w := ws.generated[id.resource]; w != nil {
+	w := ws.generated[id.resource]
+	if w == nil {
+		return func(digest, *summary) {}
+	}
+	w.writing[id.Key] = false
+	return func(wanted digest, result *summary) {
+		ws.mutex.Lock()
+		defer ws.mutex.Unlock()
+		lost := w.writing[id.Key]
+		delete(w.writing, id.Key)
+		if result == nil || lost {
+			return
+		}
 		w.put(id.Key, result)
-		w.lastWrites[id.Key] = (lastWrite{wanted, result.digest})
+		w.lastWrites[id.Key] = lastWrite{wanted, result.digest}
 		if wanted == result.digest {
 			delete(w.lastWrites, id.Key)
 		}
@@ -241,7 +256,7 @@ func (w *generatedWatch) put(key cluster.Key, s *summary) bool {
 }
 
 func (ws *watches) watchGenerated(resource schema.GroupVersionResource) *generatedWatch {
-	w := &generatedWatch{stored: map[cluster.Key]*summary{}, lastWrites: map[cluster.Key]lastWrite{}}
+	w := &generatedWatch{stored: map[cluster.Key]*summary{}, lastWrites: map[cluster.Key]lastWrite{}, writing: map[cluster.Key]bool{}}
 	w.Watch = ws.cache.Watch(ws.ctx, cluster.Scope{Resource: resource, Labels: engine.GeneratedLabel + "=true"}, cluster.Handler{
 		Put: func(object cluster.Object) error {
 			stored := &unstructured.Unstructured{}
@@ -261,6 +276,9 @@ func (ws *watches) watchGenerated(resource schema.GroupVersionResource) *generat
 			defer ws.mutex.Unlock()
 			delete(w.stored, key)
 			delete(w.lastWrites, key)
+			if _, found := w.writing[key]; found {
+				w.writing[key] = true
+			}
 			ws.generatedChanged(objectID{resource, key})
 		},
 		StateChanged: ws.sourceChanged,

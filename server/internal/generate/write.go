@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/csaupgrade"
 
@@ -54,7 +53,9 @@ func (p *pass) ensure(ctx context.Context, g engine.Generated, id objectID, want
 		p.logWrite(g.Policy, "update", id, wanted.GetKind(), true)
 		return nil
 	}
+	endWrite := p.watches.beginWrite(id)
 	result, created, err := p.write(ctx, id, wanted, want, stored)
+	endWrite(want, result)
 	switch {
 	case err != nil:
 		return err
@@ -63,7 +64,6 @@ func (p *pass) ensure(ctx context.Context, g engine.Generated, id objectID, want
 	case stored == nil || result.meta.ResourceVersion != stored.meta.ResourceVersion:
 		p.logWrite(g.Policy, "update", id, wanted.GetKind(), false)
 	}
-	p.watches.noteWrite(id, want, result)
 	return nil
 }
 
@@ -137,7 +137,7 @@ func (p *pass) convertToApplied(ctx context.Context, id objectID) error {
 	if err != nil {
 		return when(!apierrors.IsNotFound(err), err)
 	}
-	patch, err := csaupgrade.UpgradeManagedFieldsPatch(stored, sets.New(fieldManager), fieldManager)
+	patch, err := csaupgrade.UpgradeManagedFieldsPatch(stored, ownManagers(stored), fieldManager)
 	if patch != nil {
 		_, err = p.client(id).Patch(ctx, id.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	}
