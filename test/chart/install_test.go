@@ -2,7 +2,6 @@ package chart_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -123,8 +122,9 @@ func (f fixture) runAsServiceAccount() {
 	f.eventually(func() error {
 		return f.kubectl("wait", "--for=create", "--timeout=1s", "-n", chart.Namespace, "lease/celgate-leader")
 	})
+	f.check(f.kubectl("run", "good", "--image=web"))
 	f.eventually(func() error {
-		return expect.Text(fmt.Errorf("%v", expect.Must(chart.Metrics(f.Context(), celgate))["celgate_violations"]), "noted")
+		return expect.Text(expect.Must(chart.Metrics(f.Context(), celgate))["celgate_violations"], "noted")
 	})
 	f.monitoredMetricsExist(celgate)
 }

@@ -15,16 +15,24 @@ const careful = `{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app.k
 const wholeLibrary = "library restricted common mutations --param allowed-registries.registries=mirror.test/hub " +
 	"--param registry-mirror.mirror=mirror.test/hub --param inject-sidecar.image=proxy:1"
 
-// enforceLibrary leaves out the params ConfigMaps, as if they had been deleted.
+// enforceLibrary deletes the params ConfigMaps once the policies are live, so that their default params count.
 func (n namespace) enforceLibrary(args string) {
 	printed := expect.Must(celcheck("", args+" --bundle"))
-	var policies []string
+	var params, policies string
 	for document := range strings.SplitSeq(printed, "\n---\n") {
 		if strings.Contains(document, "celgate.dev/policy") {
-			policies = append(policies, document)
+			policies += document + "\n---\n"
+		} else {
+			params += document + "\n---\n"
 		}
 	}
-	n.enforce(strings.Join(policies, "\n---\n"))
+	expect.Must(controlPlane.Kubectl(params, "apply -f -"))
+	n.enforce(policies)
+	expect.Must(controlPlane.Kubectl(params, "delete -f -"))
+	expect.Must(0, expect.Eventually(n.Context(), func() error {
+		_, err := celcheck("", "status --kubeconfig "+controlPlane.Kubeconfig)
+		return expect.Text(err, "lacks the params of binding require-requests")
+	}))
 }
 
 func TestTheWholeLibraryWorksTogether(t *testing.T) {

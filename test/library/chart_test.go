@@ -120,8 +120,9 @@ func TestLookupsWorkWithTheChartsRights(t *testing.T) {
 	c.run("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny, namespace: shop}, spec: {podSelector: {}}}", "create --filename -")
 	c.await("", deploy, "created")
 
-	c.run("", "autoscale deployment web --max 3 --namespace shop")
-	c.await("", "autoscale deployment web --name second --max 3 --namespace shop", "Deployment web already has the autoscaler web")
+	const autoscaler = "{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {generateName: web-}, spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}"
+	c.run(autoscaler, "create --namespace shop --filename -")
+	c.await(autoscaler, "create --dry-run=server --namespace shop --filename -", "Deployment web already has the autoscaler web-")
 	c.run("", "create ingress a --rule a.example.com/=web:80 --namespace shop")
 	c.await("", "create ingress a --rule a.example.com/=web:80 --namespace default", "host a.example.com belongs to another namespace")
 }
