@@ -102,6 +102,14 @@ func (s *shape) category() Category {
 // IsQuantity is true for a String that may also be written as a number.
 func (t Type) IsQuantity() bool { return t.shape != nil && t.shape.zero == "0" }
 
+// IsIntOrString is true for a value of Unknown category that is one of those two.
+func (t Type) IsIntOrString() bool {
+	if t.shape != nil {
+		return t.shape.form == scalarForm && t.shape.zero == int64(0) && t.Category() == Unknown
+	}
+	return t.schema != nil && t.schema.XIntOrString
+}
+
 // Element describes the items of a List or the values of a Map.
 func (t Type) Element() Type {
 	switch {
@@ -149,6 +157,9 @@ func (t Type) Field(name string) (Type, Presence) {
 	return t.property(name)
 }
 
+// conditionalDefaults are the fields that an empty record gets, but not one with another source, type or mode.
+var conditionalDefaults = []string{"emptyDir", "rollingUpdate", "internalTrafficPolicy", "count"}
+
 func (t Type) goField(name string) (Type, Presence) {
 	f := t.shape.fields[name]
 	if f == nil {
@@ -163,7 +174,7 @@ func (t Type) goField(name string) (Type, Presence) {
 		least = empty.(object.Map)
 	}
 	value, present := least[name]
-	if !present && f.omitted {
+	if f.omitted && (!present || slices.Contains(conditionalDefaults, name)) {
 		return Type{shape: f.shape}, Sometimes
 	}
 	inner, _ := value.(object.Map)

@@ -29,8 +29,6 @@ func (w *walker) mayLack(path string, presence kinds.Presence) bool {
 	input, field, _ := strings.Cut(path, ".")
 	builtin := input == "namespaceObject" || strings.HasPrefix(input, lookedUpPrefix) || w.body != nil && !w.body.Custom()
 	switch {
-	case builtin && strings.HasSuffix(field, ".volumes[].emptyDir"):
-		return true // It is a default only for a volume that has no other source.
 	case presence != kinds.Sometimes, presumedOfAll.Has(field), w.Subresource == "ephemeralcontainers" && path == "object.spec.ephemeralContainers":
 		return false
 	}
