@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"cmp"
 	"crypto/md5"  //nolint:gosec // policies compare digests that other tools made
 	"crypto/sha1" //nolint:gosec // as above
 	"crypto/sha256"
@@ -9,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/apiserver/pkg/cel/environment"
+	"sigs.k8s.io/yaml"
 
 	"github.com/celgate/celgate/cel/values"
 )
@@ -97,6 +100,14 @@ func textFunctions() (all []extension) {
 	return append(all,
 		ofText("json.unmarshal", types.DynType, unmarshalJSON).described("Parses JSON."),
 		toText("json.marshal", types.DynType, marshalJSON).described("Writes a value as JSON, with its keys in order."),
+		ofText("yaml.parse", types.DynType, parseYAML).described("Parses YAML."),
+		extension{
+			name: "regex.replace", args: []*types.Type{types.StringType, types.StringType, types.StringType}, result: types.StringType, call: replaceMatches,
+			description: `Replaces each match of a regular expression in a text. In the replacement, \1 is the first group.`,
+			price: func(args []ref.Val, result ref.Val) uint64 {
+				return (1+traversal(size(args[0])))*(1+size(args[1])/4) + traversal(size(result))
+			},
+		},
 		ofText("base64.decode", types.BytesType, decodeBase64).described("Decodes base64, with or without padding."),
 		toText("base64.encode", types.BytesType, encodeBase64).described("Encodes bytes in base64."),
 	)
@@ -117,6 +128,34 @@ func unmarshalJSON(text string) ref.Val {
 		return types.WrapErr(err)
 	}
 	return v
+}
+
+func parseYAML(text string) ref.Val {
+	converted, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return unmarshalJSON(string(converted))
+}
+
+// groupEscapes are the parts of a replacement that CEL and Go write differently.
+var groupEscapes = regexp.MustCompile(`\\[\d\\]|\$`)
+
+// maxReplaced bounds the result of regex.replace, which is charged only once it has been built.
+const maxReplaced = 16 << 20
+
+func replaceMatches(args ...ref.Val) ref.Val {
+	pattern, err := regexp.Compile(text(args, 1))
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	source, replacement := text(args, 0), text(args, 2)
+	if (len(source)+1)*len(replacement) > maxReplaced && (len(pattern.FindAllStringIndex(source, -1))*len(replacement)+len(source)*strings.Count(replacement, `\`)) > maxReplaced {
+		return types.NewErr("the result of regex.replace could pass %d bytes", maxReplaced)
+	}
+	return types.String(pattern.ReplaceAllString(source, groupEscapes.ReplaceAllStringFunc(replacement, func(escape string) string {
+		return cmp.Or(map[string]string{"$": "$$", `\\`: `\`}[escape], "${"+escape[1:]+"}")
+	})))
 }
 
 func marshalJSON(args ...ref.Val) ref.Val {
