@@ -50,11 +50,12 @@ type testCase struct {
 	AbsentParams oneOrMore[string]     `json:"absentParams"`
 	Authorizer   oneOrMore[permission] `json:"authorizer"`
 
-	Expect  simulate.Outcome    `json:"expect"`
-	By      string              `json:"by"`
-	Binding string              `json:"binding"`
-	Message oneOrMore[string]   `json:"message"`
-	Reason  metav1.StatusReason `json:"reason"`
+	// Expect has the outcomes that pass.
+	Expect  oneOrMore[simulate.Outcome] `json:"expect"`
+	By      string                      `json:"by"`
+	Binding string                      `json:"binding"`
+	Message oneOrMore[string]           `json:"message"`
+	Reason  metav1.StatusReason         `json:"reason"`
 	// Failures is how many have the expected outcome, of the policy and binding if they are named.
 	Failures *int `json:"failures"`
 	// AuditAnnotations has values by key. A null one must be absent.

@@ -29,16 +29,18 @@ func outcomeOf(r *simulate.Result) simulate.Outcome {
 
 // judge says how a result differs from all that the case expects but the mutated object. It returns "" when it does not.
 func (c *testCase) judge(r *simulate.Result) string {
-	switch got := outcomeOf(r); {
-	case got == unmatched && c.Expect != unmatched:
-		return fmt.Sprintf("expected %s, but no policy matched", c.Expect)
-	case got != c.Expect:
-		return fmt.Sprintf("expected %s, got %s", c.Expect, got)
+	got := outcomeOf(r)
+	if !slices.Contains(c.Expect, got) {
+		expected := strings.ReplaceAll(strings.Trim(fmt.Sprint(c.Expect), "[]"), " ", " or ")
+		if got == unmatched {
+			return fmt.Sprintf("expected %s, but no policy matched", expected)
+		}
+		return fmt.Sprintf("expected %s, got %s", expected, got)
 	}
 	messages := c.messages(r)
 	switch {
 	case c.By+c.Binding != "" && len(messages) == 0:
-		return fmt.Sprintf("expected %s by %s", c.Expect, report.Named(cmp.Or(c.By, "any policy"), c.Binding))
+		return fmt.Sprintf("expected %s by %s", got, report.Named(cmp.Or(c.By, "any policy"), c.Binding))
 	case c.Failures != nil && *c.Failures != len(c.failures(r)):
 		return fmt.Sprintf("expected %s, got %d", report.Count(*c.Failures, "failure"), len(c.failures(r)))
 	case c.Reason != "" && c.Reason != r.Reason:
@@ -105,14 +107,16 @@ func (c *testCase) isBy(policy, binding string) bool {
 
 // failures are those that have the outcome which the case expects.
 func (c *testCase) failures(r *simulate.Result) []engine.Failure {
+	got := outcomeOf(r)
 	return slices.DeleteFunc(r.Failures(), func(f engine.Failure) bool {
-		expected := f.Errored && c.Expect == errored || simulate.OutcomeOf(f) == c.Expect
+		expected := f.Errored && got == errored || simulate.OutcomeOf(f) == got
 		return !expected || !c.isBy(f.Policy, f.Binding)
 	})
 }
 
 // messages has an entry for each failure or change that the case expects.
 func (c *testCase) messages(r *simulate.Result) (messages []string) {
+	got := outcomeOf(r)
 	if c.isBy("", "") {
 		messages = append(messages, r.Refusal())
 	}
@@ -120,13 +124,13 @@ func (c *testCase) messages(r *simulate.Result) (messages []string) {
 		messages = append(messages, f.ClientMessage())
 	}
 	for _, change := range r.Changes() {
-		expected := c.Expect == simulate.Patched && !change.Observed || c.Expect == simulate.Observed && change.Observed
+		expected := got == simulate.Patched && !change.Observed || got == simulate.Observed && change.Observed
 		if expected && c.isBy(change.Policy, change.Binding) {
 			messages = append(messages, "")
 		}
 	}
 	for _, g := range r.Generated() {
-		if expected := c.Expect == simulate.Generated || c.Expect == simulate.Observed && g.Observed; expected && c.isBy(g.Policy, "") {
+		if expected := got == simulate.Generated || got == simulate.Observed && g.Observed; expected && c.isBy(g.Policy, "") {
 			messages = append(messages, "")
 		}
 	}

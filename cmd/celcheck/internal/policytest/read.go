@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/manifest"
 	"github.com/celgate/celgate/policies/manifest/yamldoc"
@@ -160,14 +161,15 @@ func (r *reader) testCase(c testCase, node *yamldoc.Node) *testCase {
 	c.position, c.file, c.node, c.documentOffset = r.position(node.Offset), r.file, node, r.documentOffset
 	earlier := len(r.problems)
 	r.fill(&c, node)
+	unknown := slices.IndexFunc(c.Expect, func(o simulate.Outcome) bool { return !slices.Contains(expectations, o) })
 	switch {
 	case len(r.problems) > earlier:
 	case c.Name == "":
 		r.refuse(node.Offset, "a case needs a name")
 	case c.Object == nil:
 		r.refuse(node.Offset, "a case needs an object, its own or that of base")
-	case !slices.Contains(expectations, c.Expect):
-		r.refuse(node.Offset, "expect must be one of %s, not %q", expectations, c.Expect)
+	case unknown >= 0 || len(c.Expect) == 0:
+		r.refuse(node.Offset, "expect must be one of %s, not %q", expectations, append(c.Expect, "")[max(unknown, 0)])
 	case c.Changes != nil && c.Result != nil:
 		r.refuse(node.Offset, "give changes or result, not both")
 	}
