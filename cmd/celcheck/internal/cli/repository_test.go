@@ -78,7 +78,7 @@ func TestEveryCommandTakesARepository(t *testing.T) {
 		run{"eval -p . .", 0, "evaluated 6 objects: 6 allowed"},
 		run{"diff . . .", 0, "objects checked: 6"},
 		run{"bundle .", 0, "!left out"},
-		run{"import .", 2, "found no Kyverno policy"},
+		run{"import .", 2, "found no policy of Kyverno's"},
 		run{"expr object.kind dev", 0, `ConfigMap shop/a: "ConfigMap"`},
 		run{"ci.yml", 1, "expected an object"},
 		run{"build", 1, "apiVersion: Required"},

@@ -36,7 +36,7 @@ func (b binding) match() *v1.MatchResources {
 
 // bindRule makes a binding for each override of the action, and before them one for all other namespaces.
 // Kyverno takes the first that applies of the rule's overrides, the rule's action, the policy's overrides and the policy's action.
-func (c *conversion) bindRule(spec *clusterPolicySpec, r *celRule) error {
+func (c *conversion) bindRule(spec *clusterPolicySpec, r *rule) error {
 	action, overrides := cmp.Or(r.Validate.Action, spec.Action), r.Validate.Overrides
 	if r.Validate.Action == "" {
 		overrides = slices.Concat(overrides, spec.Overrides)
@@ -44,11 +44,7 @@ func (c *conversion) bindRule(spec *clusterPolicySpec, r *celRule) error {
 	if spec.Admission != nil && !*spec.Admission {
 		action, overrides, c.differences = "Audit", nil, append(c.differences, backgroundOnly)
 	}
-	paramRef := r.Validate.CEL.ParamRef
-	if paramRef != nil && paramRef.ParameterNotFoundAction == nil {
-		paramRef.ParameterNotFoundAction = new(v1.DenyAction)
-	}
-	c.bindings = []binding{{actions: spec.actions(action), paramRef: paramRef}}
+	c.bindings = []binding{{actions: spec.actions(action)}}
 	var overridden []string
 	for _, o := range overrides {
 		if o.NamespaceSelector == nil && (o.Namespaces == nil || slices.Contains(o.Namespaces, "*")) {
@@ -63,7 +59,7 @@ func (c *conversion) bindRule(spec *clusterPolicySpec, r *celRule) error {
 			c.bindings[0].namespaces = namespacesNamed(metav1.LabelSelectorOpNotIn, overridden...)
 			c.bindings = append(c.bindings, binding{
 				suffix:     fmt.Sprint(".override-", len(c.bindings)),
-				namespaces: namespacesNamed(metav1.LabelSelectorOpIn, own...), actions: spec.actions(o.Action), paramRef: paramRef,
+				namespaces: namespacesNamed(metav1.LabelSelectorOpIn, own...), actions: spec.actions(o.Action),
 			})
 		}
 	}
@@ -90,7 +86,7 @@ type clusterScoped struct{ namespaces, others bool }
 
 // bindClusterScoped gives cluster-scoped objects a binding of their own, with no selector, where a selector would misjudge them.
 func (c *conversion) bindClusterScoped(matched clusterScoped, registry *kinds.Registry) {
-	constraints := c.validating.MatchConstraints
+	constraints := c.constraints
 	selects := constraints.NamespaceSelector != nil || len(c.bindings) > 1 || matched != clusterScoped{true, true}
 	if !selects || !slices.ContainsFunc(constraints.ResourceRules, func(rule v1.NamedRuleWithOperations) bool { return mayBeClusterScoped(rule, registry) }) {
 		return
@@ -101,7 +97,7 @@ func (c *conversion) bindClusterScoped(matched clusterScoped, registry *kinds.Re
 		b.rules, b.namespaces = everything(v1.NamespacedScope), append(b.namespaces, requirements(constraints.NamespaceSelector)...)
 	}
 	constraints.NamespaceSelector = nil
-	namespaceObjects := []v1.NamedRuleWithOperations{ruleResource{"", "*", "namespaces/*"}.rule([]v1.OperationType{v1.OperationAll})}
+	namespaceObjects := []v1.NamedRuleWithOperations{ruleResource{version: "*", resource: "namespaces/*"}.rule([]v1.OperationType{v1.OperationAll})}
 	switch {
 	case !matched.namespaces && !matched.others:
 		return
@@ -114,14 +110,20 @@ func (c *conversion) bindClusterScoped(matched clusterScoped, registry *kinds.Re
 }
 
 func mayBeClusterScoped(rule v1.NamedRuleWithOperations, registry *kinds.Registry) bool {
-	resource, _, _ := strings.Cut(rule.Resources[0], "/")
-	return resource == "*" || slices.ContainsFunc(registry.All(), func(k *kinds.Kind) bool {
-		return !k.Namespaced && k.Group == rule.APIGroups[0] && k.Resource == resource
+	return slices.ContainsFunc(rule.Resources, func(name string) bool {
+		resource, _, _ := strings.Cut(name, "/")
+		return resource == "*" || slices.ContainsFunc(registry.All(), func(k *kinds.Kind) bool {
+			return !k.Namespaced && k.Group == rule.APIGroups[0] && k.Resource == resource
+		})
 	})
 }
 
 // confine keeps a namespaced policy to its namespace.
 func (c *conversion) confine(namespace string) {
+	if c.generating != nil {
+		own := append(requirements(c.constraints.NamespaceSelector), namespacesNamed(metav1.LabelSelectorOpIn, namespace)...)
+		c.constraints.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: own}
+	}
 	c.bindings = slices.DeleteFunc(c.bindings, func(b binding) bool { return b.suffix == clusterScopedSuffix })
 	for i := range c.bindings {
 		b := &c.bindings[i]
@@ -130,11 +132,26 @@ func (c *conversion) confine(namespace string) {
 }
 
 func everything(scope v1.ScopeType) []v1.NamedRuleWithOperations {
-	rule := ruleResource{"*", "*", "*/*"}.rule([]v1.OperationType{v1.OperationAll})
+	rule := ruleResource{"*", "*", "*/*", "*"}.rule([]v1.OperationType{v1.OperationAll})
 	rule.Scope = &scope
 	return []v1.NamedRuleWithOperations{rule}
 }
 
 func namespacesNamed(operator metav1.LabelSelectorOperator, names ...string) []metav1.LabelSelectorRequirement {
 	return []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: operator, Values: names}}
+}
+
+// useParams gives the policy its params. Missing ones deny a request even under Audit, so they do so only where an error would.
+func (c *conversion) useParams(kind *v1.ParamKind, ref *v1.ParamRef) {
+	c.paramKind = kind
+	for i, b := range c.bindings {
+		own := ref.DeepCopy()
+		if own != nil && own.ParameterNotFoundAction == nil {
+			own.ParameterNotFoundAction = new(v1.AllowAction)
+			if c.mutating != nil || slices.Contains(b.actions, v1.Deny) {
+				own.ParameterNotFoundAction = new(v1.DenyAction)
+			}
+		}
+		c.bindings[i].paramRef = own
+	}
 }

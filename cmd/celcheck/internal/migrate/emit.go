@@ -1,168 +1,119 @@
 package migrate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	v1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/celgate/celgate/policies"
-	"github.com/celgate/celgate/policies/manifest"
-	"github.com/celgate/celgate/policies/object"
+	"github.com/celgate/celgate/policies/lint"
 )
 
-// conversion is one policy on its way over. Exactly one of validating and mutating is set.
-type conversion struct {
-	validating *v1.ValidatingAdmissionPolicySpec
-	mutating   *v1.MutatingAdmissionPolicySpec
-	bindings   []binding
-	// annotations are those of celgate's that are turned on.
-	annotations []string
-	differences []string
-	// notes are about what carries over exactly, but may surprise.
-	notes []string
-}
+var (
+	// extendedCEL finds a call that only celgate has, in an expression without its strings.
+	extendedCEL = regexp.MustCompile(`(?:^|[^.\w])((?:resource\s*\.\s*(?:Get|List|Where)|json\.(?:un)?marshal|yaml\.parse|regex\.replace|base64\.(?:de|en)code|` +
+		`(?:user\.)?parseServiceAccount|(?:hash\.)?(?:md5|sha1|sha256)|image|isImage|parseImageReference))\(`)
+	kyvernoOnly = regexp.MustCompile(`undeclared reference to '(resource|image|[Pp]ost|http|globalContext|x509|random|time|math|cel|gzip|listObjToMap)'`)
+)
 
-// emit adds what convert makes of the source, or of one of its rules, but only if all of it loads.
-func (im *importer) emit(rule string, convert func(*conversion) error) {
-	var c conversion
-	if err := convert(&c); err != nil {
-		im.leaveOut(rule, err)
-		return
-	}
-	// A cluster-wide kind may have a namespace too, which kustomize adds and the server drops.
-	namespace := ""
-	if kind := im.source.GetKind(); kind == "Policy" || strings.HasPrefix(kind, "Namespaced") {
-		namespace = cmp.Or(im.source.GetNamespace(), metav1.NamespaceDefault)
-		if im.source.GetNamespace() == "" {
-			c.notes = append(c.notes, "it names no namespace, so it is bound to the namespace default")
+// emit writes the conversions out, and keeps only those that load.
+func (in *installation) emit(conversions []*conversion) []*conversion {
+	taken := map[string]*conversion{}
+	var pending []*conversion
+	for _, c := range conversions {
+		if c.err != nil || c.kind() == "" {
+			continue
 		}
-		c.confine(namespace)
-	}
-	name := slug(validation.DNS1123SubdomainMaxLength-len(clusterScopedSuffix), namespace, im.source.GetName(), rule)
-	key := c.kind() + " " + name
-	if first, taken := im.taken[key]; taken {
-		im.leaveOut(rule, fmt.Errorf("the name %q is taken by the policy at %s", name, first))
-		return
-	}
-	text, err := im.render(&c, name)
-	if err == nil {
-		err = load(text)
-	}
-	if err != nil {
-		im.leaveOut(rule, err)
-		return
-	}
-	im.taken[key] = im.position
-	im.YAML += "---\n" + text
-	im.Imported++
-	for _, difference := range c.differences {
-		im.report(policies.Warning, rule, "differs: "+difference)
-	}
-	for _, note := range c.notes {
-		im.report(policies.Warning, rule, "needs a look: "+note)
-	}
-}
-
-func (c *conversion) kind() string {
-	if c.mutating != nil {
-		return "MutatingAdmissionPolicy"
-	}
-	return "ValidatingAdmissionPolicy"
-}
-
-type document struct {
-	metav1.TypeMeta `json:",inline"`
-	Metadata        metav1.ObjectMeta `json:"metadata"`
-	Spec            any               `json:"spec"`
-}
-
-func (im *importer) render(c *conversion, name string) (string, error) {
-	typeOf := func(kind string) metav1.TypeMeta {
-		return metav1.TypeMeta{APIVersion: v1.SchemeGroupVersion.String(), Kind: kind}
-	}
-	policy := document{typeOf(c.kind()), im.metadata(name, c.annotations), c.mutating}
-	if c.validating != nil {
-		policy.Spec = c.validating
-		tidy(c.validating.MatchConditions, c.validating.Validations)
-	} else {
-		tidy(c.mutating.MatchConditions, nil)
-	}
-	documents := []document{policy}
-	for _, b := range c.bindings {
-		// A mutating binding has the same fields but for the actions, which are then empty.
-		spec := v1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ParamRef: b.paramRef, ValidationActions: b.actions, MatchResources: b.match()}
-		documents = append(documents, document{typeOf(c.kind() + "Binding"), metav1.ObjectMeta{Name: name + b.suffix}, &spec})
-	}
-	contents := make([]map[string]any, len(documents))
-	for i := range documents {
-		var err error
-		if contents[i], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&documents[i]); err != nil {
-			return "", err
+		if c.err = in.allowExtensions(c); c.err == nil {
+			c.text, c.err = in.render(c)
 		}
-	}
-	return manifest.Marshal(contents...)
-}
-
-func (im *importer) metadata(name string, turnedOn []string) metav1.ObjectMeta {
-	annotations := map[string]string{}
-	maps.Copy(annotations, im.source.GetAnnotations())
-	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	delete(annotations, autogenAnnotation)
-	for _, key := range turnedOn {
-		annotations[key] = "true"
-	}
-	return metav1.ObjectMeta{Name: name, Labels: im.source.GetLabels(), Annotations: annotations}
-}
-
-// tidy mends the text that Kyverno accepts and Kubernetes does not. No verdict depends on it.
-func tidy(conditions []v1.MatchCondition, validations []v1.Validation) {
-	for i, condition := range conditions {
-		if validation.IsQualifiedName(condition.Name) != nil {
-			conditions[i].Name = slug(validation.LabelValueMaxLength, condition.Name)
+		first := taken[c.path()]
+		if first != nil && first.kind() != c.kind() && c.err == nil {
+			// Kubernetes allows both names, but each policy gets a file.
+			c.name += "." + strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(c.kind(), "Policy"), "Admission"))
+			c.text, c.err = in.render(c)
+			first = taken[c.path()]
 		}
-	}
-	for i := range validations {
-		validations[i].Message = strings.Join(strings.Fields(validations[i].Message), " ")
-	}
-}
-
-var notInNames = regexp.MustCompile(`[^a-z0-9.-]+`)
-
-// slug joins the parts that are not empty into a DNS subdomain.
-func slug(limit int, parts ...string) string {
-	var labels []string
-	for label := range strings.SplitSeq(notInNames.ReplaceAllString(strings.ToLower(strings.Join(parts, ".")), "-"), ".") {
-		label = strings.Trim(label, "-")
-		if label != "" {
-			labels = append(labels, label)
-		}
-	}
-	return object.ShortenName(strings.Join(labels, "."), limit)
-}
-
-var kyvernoOnly = regexp.MustCompile(`undeclared reference to '(resource|http|globalContext|image|isImage|parseServiceAccount|exceptions|json|yaml|x509|md5|sha1|sha256|random|time|math|listObjToMap)'`)
-
-// load words the loader's errors without their places, which are in a text that nobody will see.
-func load(text string) error {
-	var errs []error
-	explained := map[string]bool{} // It holds the fields whose other errors follow from a missing library.
-	for _, f := range new(policies.Loader).Load([]policies.Source{{Data: []byte(text), InConfigMap: true}}).Findings {
-		switch name := kyvernoOnly.FindStringSubmatch(f.Message); {
-		case f.Severity != policies.Error || explained[f.Field]:
-		case name != nil:
-			errs, explained[f.Field] = append(errs, fmt.Errorf("%s uses '%s', which only Kyverno's CEL has", f.Field, name[1])), true
+		switch {
+		case c.err != nil:
+		case first != nil && first.text == c.text:
+			c.text, c.differences, c.notes = "", nil, nil // The same policy is in two places.
+		case first != nil:
+			c.err = fmt.Errorf("the name %q is taken by the policy at %s", c.name, first.source.position)
 		default:
-			errs = append(errs, fmt.Errorf("%s: %s", f.Field, strings.Join(strings.Fields(f.Message), " ")))
+			taken[c.path()], pending = c, append(pending, c)
 		}
 	}
-	return errors.Join(errs...)
+	in.load(pending)
+	return conversions
+}
+
+func (in *installation) allowExtensions(c *conversion) error {
+	if in.Native && c.generating != nil {
+		return errors.New("it generates objects, which kube-apiserver cannot do")
+	}
+	for _, text := range c.texts() {
+		found := extendedCEL.FindStringSubmatch(stringLiteral.ReplaceAllString(text, "''"))
+		if found != nil && in.Native {
+			return fmt.Errorf("it needs %s(), which kube-apiserver lacks", found[1])
+		}
+		if found != nil {
+			c.turnOn(policies.ExtendedCELAnnotation)
+			break
+		}
+	}
+	return nil
+}
+
+// load loads all at once, which uses every core. It words the errors without their places, which are in a text that nobody will see.
+func (in *installation) load(conversions []*conversion) {
+	sources := make([]policies.Source, len(conversions))
+	for i, c := range conversions {
+		sources[i] = policies.Source{Name: strconv.Itoa(i), Data: []byte(c.text), InConfigMap: true}
+	}
+	loaded := (&policies.Loader{Version: in.Version, Native: in.Native}).Load(sources)
+	for _, f := range loaded.Findings {
+		i, _ := strconv.Atoi(f.File)
+		switch name := kyvernoOnly.FindStringSubmatch(f.Message); {
+		case f.Severity != policies.Error || conversions[i].err != nil:
+		case name != nil:
+			conversions[i].err = fmt.Errorf("it uses a function of %s that only Kyverno's CEL has: see %s", name[1], f.Field)
+		default:
+			conversions[i].err = fmt.Errorf("it does not load: %s: %s", f.Field, oneLine(f.Message))
+		}
+	}
+	wedged := lint.WedgedUpdates(loaded.Set)
+	for _, c := range conversions {
+		if resources := wedged[c.name]; c.err == nil && c.mutating != nil && resources != nil {
+			c.differs("it changes fields that cannot be updated, so it leaves updates of " + strings.Join(resources, ", ") + " alone")
+			c.constraints.ResourceRules = withoutUpdates(c.constraints.ResourceRules, resources)
+			if c.text, c.err = in.render(c); len(c.constraints.ResourceRules) == 0 {
+				c.err = errors.New("it changes only updates, and in fields that cannot be updated")
+			}
+		}
+	}
+}
+
+// withoutUpdates takes UPDATE of some resources out of rules.
+func withoutUpdates(rules []v1.NamedRuleWithOperations, resources []string) (kept []v1.NamedRuleWithOperations) {
+	for _, rule := range rules {
+		spared, changed := *rule.DeepCopy(), *rule.DeepCopy()
+		spared.Resources = slices.DeleteFunc(spared.Resources, func(name string) bool { return slices.Contains(resources, name) })
+		changed.Resources = slices.DeleteFunc(changed.Resources, func(name string) bool { return !slices.Contains(resources, name) })
+		changed.Operations = nil
+		if slices.Contains(rule.Operations, v1.Create) || slices.Contains(rule.Operations, v1.OperationAll) {
+			changed.Operations = []v1.OperationType{v1.Create}
+		}
+		for _, part := range []v1.NamedRuleWithOperations{changed, spared} {
+			if len(part.Resources) > 0 && len(part.Operations) > 0 {
+				kept = append(kept, part)
+			}
+		}
+	}
+	return kept
 }

@@ -1,13 +1,15 @@
 package migrate
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/admissionregistration/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -53,123 +55,153 @@ func (f filters) list() []filter {
 
 func (f filters) needsAll() bool { return len(f.Any) == 0 && len(f.list()) > 1 }
 
-// translateMatch puts kinds, operations and namespace selectors in the constraints, and all the rest in conditions.
-func translateMatch(match, exclude filters, registry *kinds.Registry) (*v1.MatchResources, []v1.MatchCondition, clusterScoped, error) {
-	included, excluded := match.list(), exclude.list()
-	unscoped := clusterScoped{namespaces: !slices.ContainsFunc(included, func(f filter) bool { return f.Resources.NamespaceSelector != nil })}
-	required, err := takeNamespaceSelectors(included, match.needsAll())
-	if err != nil {
-		return nil, nil, unscoped, err
-	}
-	forbidden, excluded, err := negateNamespaceSelectors(excluded, exclude.needsAll())
-	if err != nil {
-		return nil, nil, unscoped, err
-	}
-	constraints := &v1.MatchResources{}
-	required = append(required, forbidden...)
-	if len(required) > 0 {
-		constraints.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: required}
-	}
-	unscoped.others = !slices.ContainsFunc(required, func(r metav1.LabelSelectorRequirement) bool {
-		return r.Operator == metav1.LabelSelectorOpIn || r.Operator == metav1.LabelSelectorOpExists
-	})
-	if constraints.ResourceRules, err = takeRules(included, match.needsAll(), registry); err != nil {
-		return nil, nil, unscoped, err
-	}
-
-	var conditions []v1.MatchCondition
-	matches, err := expressionFor(included, match.needsAll(), registry)
-	if err != nil {
-		return nil, nil, unscoped, err
-	}
-	if matches != "" {
-		conditions = append(conditions, v1.MatchCondition{Name: "kyverno-match", Expression: matches})
-	}
-	excludes, err := expressionFor(excluded, exclude.needsAll(), registry)
-	if len(excluded) > 0 {
-		conditions = append(conditions, v1.MatchCondition{Name: "kyverno-exclude", Expression: "!(" + cmp.Or(excludes, "true") + ")"})
-	}
-	return constraints, conditions, unscoped, err
+// selector is a rule's match and exclude, without what its resource rules and namespace selector say.
+type selector struct {
+	included, excluded       []filter
+	includesAll, excludesAll bool
+	// reach has the operations on each resource.
+	reach         []reach
+	namespaces    []metav1.LabelSelectorRequirement
+	clusterScoped clusterScoped
 }
 
-// takeRules makes rules that cover the filters. Where the rules say all that the filters' kinds and operations did, it clears those.
-func takeRules(list []filter, all bool, registry *kinds.Registry) (rules []v1.NamedRuleWithOperations, err error) {
-	hasKinds := func(f filter) bool { return len(f.Resources.Kinds) > 0 }
-	first := slices.IndexFunc(list, hasKinds)
-	if first < 0 {
-		return nil, errors.New("its match names no kinds")
+type reach struct {
+	ruleResource
+	operations []v1.OperationType
+}
+
+// readMatch splits a rule's match between the constraints and the conditions. defaults are the operations of a filter that names none.
+func (t *translator) readMatch(r *rule, defaults []v1.OperationType) {
+	defer t.at(".match")()
+	s := selector{included: r.Match.list(), excluded: r.Exclude.list(), includesAll: r.Match.needsAll(), excludesAll: r.Exclude.needsAll()}
+	s.takeNamespaceSelectors()
+	if err := s.takeResources(defaults, t.registry); err != nil {
+		t.refuse("%v", err)
 	}
-	var fallback []v1.OperationType
-	if all {
-		// The one filter with rules must let through the operations that the others ask for.
-		for _, f := range list {
-			fallback = append(fallback, f.Resources.Operations...)
+	t.selector = s
+	t.useReach()
+}
+
+// useReach sets what follows from the resources and operations that a rule can see.
+func (t *translator) useReach() {
+	t.kinds, t.operations = nil, nil
+	for _, operation := range allOperations {
+		if slices.ContainsFunc(t.reach, func(r reach) bool { return slices.Contains(r.operations, operation) }) {
+			t.operations = append(t.operations, operation)
 		}
+	}
+	for _, r := range t.reach {
+		t.kinds = append(t.kinds, r.bodies(t.registry)...)
+		t.hasFreeNames = t.hasFreeNames || r.group == "*" || r.group == rbacv1.GroupName || r.group == certificatesv1.GroupName
+	}
+	t.kinds = slices.Compact(t.kinds)
+}
+
+// keepOperations narrows what a rule can see.
+func (t *translator) keepOperations(keep func(r ruleResource, operation v1.OperationType) bool) {
+	narrowed := each(t.reach, func(r reach) reach {
+		r.operations = slices.DeleteFunc(slices.Clone(r.operations), func(o v1.OperationType) bool { return !keep(r.ruleResource, o) })
+		return r
+	})
+	narrowed = slices.DeleteFunc(narrowed, func(r reach) bool { return len(r.operations) == 0 })
+	if len(narrowed) > 0 {
+		t.reach = narrowed
+		t.useReach()
+	}
+}
+
+func (s *selector) constraints() *v1.MatchResources {
+	constraints := &v1.MatchResources{ResourceRules: mergeRules(each(s.reach, func(r reach) v1.NamedRuleWithOperations { return r.rule(r.operations) }))}
+	if len(s.namespaces) > 0 {
+		constraints.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: s.namespaces}
+	}
+	return constraints
+}
+
+var allOperations = []v1.OperationType{v1.Create, v1.Update, v1.Delete, v1.Connect}
+
+// takeResources finds the resources that cover the filters. Where those say all that the filters' kinds and operations did, it clears these.
+func (s *selector) takeResources(defaults []v1.OperationType, registry *kinds.Registry) error {
+	hasKinds := func(f filter) bool { return len(f.Resources.Kinds) > 0 }
+	first, list := slices.IndexFunc(s.included, hasKinds), s.included
+	if first < 0 {
+		return errors.New("its match names no kinds")
+	}
+	if s.includesAll {
 		list = list[first : first+1]
 	}
 	rest := slices.Clone(list)
 	for i, f := range list {
 		if !hasKinds(f) {
-			return nil, errors.New("one of the alternatives in its match names no kinds")
+			return errors.New("one of the alternatives in its match names no kinds")
 		}
 		resources, err := resolveKinds(f.Resources.Kinds, registry)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		operations := f.Resources.Operations
-		if len(operations) == 0 {
-			operations = slices.Compact(slices.Sorted(slices.Values(fallback)))
+		for _, r := range resources {
+			operations := slices.DeleteFunc(slices.Clone(defaults), func(o v1.OperationType) bool {
+				return !r.takes(o) || f.namesOperations() && !slices.Contains(f.Resources.Operations, o)
+			})
+			if len(operations) > 0 {
+				s.reach = append(s.reach, reach{r, operations})
+			}
 		}
-		if len(operations) == 0 {
-			operations = []v1.OperationType{v1.Create, v1.Update, v1.Delete, v1.Connect} // Kyverno's docs name only the first two.
+		if !slices.ContainsFunc(resources, ruleResource.needsKindTest) {
+			rest[i].Resources.Kinds, rest[i].Resources.Operations = nil, nil
 		}
-		for _, t := range resources {
-			rules = append(rules, t.rule(operations))
-		}
-		list[i].Resources.Operations = operations
-		rest[i].Resources.Kinds, rest[i].Resources.Operations = nil, nil
+	}
+	if len(s.reach) == 0 {
+		return fmt.Errorf("it matches no request that such a rule can act on: those are %s", strings.Trim(fmt.Sprint(defaults), "[]"))
 	}
 	if !slices.ContainsFunc(rest, func(f filter) bool { return !reflect.DeepEqual(f, rest[0]) }) {
 		copy(list, rest)
 	}
-	return rules, nil
+	return nil
 }
 
-// takeNamespaceSelectors moves the selectors out of the filters, as a matchCondition cannot see a namespace's labels.
-func takeNamespaceSelectors(list []filter, all bool) (required []metav1.LabelSelectorRequirement, err error) {
-	for i := range list {
-		own := requirements(list[i].Resources.NamespaceSelector)
-		list[i].Resources.NamespaceSelector = nil
-		if all || i == 0 {
-			required = append(required, own...)
-		} else if !reflect.DeepEqual(own, required) {
-			return nil, errors.New("the alternatives in its match have different namespace selectors: make a rule of each")
+func (f filter) namesOperations() bool { return len(f.Resources.Operations) > 0 }
+
+// takeNamespaceSelectors moves the selectors out of the filters, where one selector can say the same.
+// The others stay, and become conditions on namespaceObject.
+func (s *selector) takeNamespaceSelectors() {
+	s.clusterScoped = clusterScoped{true, true}
+	own := func(f filter) []metav1.LabelSelectorRequirement { return requirements(f.Resources.NamespaceSelector) }
+	canMove := func(f filter) bool {
+		return f.Resources.NamespaceSelector != nil && !slices.ContainsFunc(own(f), hasWildcards)
+	}
+	isShared := !slices.ContainsFunc(s.included, func(f filter) bool { return !canMove(f) || !reflect.DeepEqual(own(f), own(s.included[0])) })
+	for i, f := range slices.Clone(s.included) {
+		if isShared || s.includesAll && canMove(f) {
+			if i == 0 || !isShared {
+				s.namespaces = append(s.namespaces, own(f)...)
+			}
+			s.included[i].Resources.NamespaceSelector, s.clusterScoped.namespaces = nil, false
 		}
 	}
-	return required, nil
+	s.excluded = slices.DeleteFunc(s.excluded, func(f filter) bool {
+		others := f
+		others.Resources.NamespaceSelector = nil
+		if s.excludesAll || !canMove(f) || len(own(f)) != 1 || !others.empty() {
+			return false
+		}
+		opposite := own(f)[0]
+		opposite.Operator = opposites[opposite.Operator]
+		s.namespaces = append(s.namespaces, opposite)
+		return true
+	})
+	s.clusterScoped.others = !slices.ContainsFunc(s.namespaces, func(r metav1.LabelSelectorRequirement) bool {
+		return r.Operator == metav1.LabelSelectorOpIn || r.Operator == metav1.LabelSelectorOpExists
+	})
+}
+
+func hasWildcards(r metav1.LabelSelectorRequirement) bool {
+	return hasWildcard(r.Key) || slices.ContainsFunc(r.Values, hasWildcard)
 }
 
 var opposites = map[metav1.LabelSelectorOperator]metav1.LabelSelectorOperator{
 	metav1.LabelSelectorOpIn: metav1.LabelSelectorOpNotIn, metav1.LabelSelectorOpNotIn: metav1.LabelSelectorOpIn,
 	metav1.LabelSelectorOpExists: metav1.LabelSelectorOpDoesNotExist, metav1.LabelSelectorOpDoesNotExist: metav1.LabelSelectorOpExists,
-}
-
-// negateNamespaceSelectors turns each exclusion by one label of the namespace into a requirement, and returns the other filters.
-func negateNamespaceSelectors(list []filter, all bool) (required []metav1.LabelSelectorRequirement, others []filter, err error) {
-	for _, f := range list {
-		if f.Resources.NamespaceSelector == nil {
-			others = append(others, f)
-			continue
-		}
-		own := requirements(f.Resources.NamespaceSelector)
-		f.Resources.NamespaceSelector = nil
-		if all || len(own) != 1 || !f.empty() {
-			return nil, nil, errors.New("its exclude has a namespace selector together with something else, and the opposite of that is not a selector")
-		}
-		own[0].Operator = opposites[own[0].Operator]
-		required = append(required, own[0])
-	}
-	return required, others, nil
 }
 
 func requirements(selector *metav1.LabelSelector) (all []metav1.LabelSelectorRequirement) {
