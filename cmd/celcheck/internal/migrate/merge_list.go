@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -135,12 +136,23 @@ func (t *translator) mergeItem(list target, overlay map[string]any, selects func
 			}
 		}
 	}
-	isThere = t.exists(t.narrow(list.value, listType), selects)
-	whole, index, element, release := t.indexed(t.narrow(list.value, listType))
+	items := t.narrow(list.value, listType)
+	if len(changes) == 0 {
+		return nil, t.exists(items, selects)
+	}
+	if !isAnchored(overlay) {
+		// A key chooses at most one item, so its index does for a loop.
+		chosen := t.project(items, func(element value) (expr, value) { return always, boolean(selects(element)) })
+		name, _ := overlay["name"].(string)
+		index := t.named(cmp.Or(t.unmarked(name), singular(list.name))+"-index", t.code(t.orEmpty(chosen)).call("indexOf", always))
+		isThere = relate(index, ">=", atom("0"))
+		return under(isThere, into(computed(shape{types: numberType}, index), computed(items.item(), t.code(t.orEmpty(items)).index(index)))), isThere
+	}
+	whole, index, element, release := t.indexed(items)
 	defer release()
 	for _, s := range into(index, element) {
 		s.loops = append([]stepLoop{{list: whole, where: selects(element), index: index.code.text, item: element.code.text}}, s.loops...)
 		steps = append(steps, s)
 	}
-	return steps, isThere
+	return steps, t.exists(items, selects)
 }
