@@ -18,10 +18,12 @@ import (
 type mutator struct {
 	*evaluation
 	original, content map[string]any // Both are unstructured, and nil until a mutation needs them.
-	kind              *kinds.Kind
-	applied           bool     // Some mutation succeeded, even if it changed nothing.
-	record            []string // It has a line for each change.
-	repeatable        map[invocationKey]bool
+	// lacksManagedFields is set while those two are without them. They are half of an object, and mutations leave them alone.
+	lacksManagedFields bool
+	kind               *kinds.Kind
+	applied            bool     // Some mutation succeeded, even if it changed nothing.
+	record             []string // It has a line for each change.
+	repeatable         map[invocationKey]bool
 }
 
 type invocation struct {
@@ -55,7 +57,10 @@ const maxPatch = values.MaxObjectBytes
 // finish gives the decision its patch. Changes that cancel each other out make none.
 func (m *mutator) finish() (err error) {
 	d := m.decision
-	changed := len(object.Diff(m.original, m.content)) > 0
+	changed := !object.Equal(m.original, m.content)
+	if !m.request.PatchOnly || m.plan.isTrial {
+		m.addManagedFields()
+	}
 	if !changed {
 		d.Changes = slices.DeleteFunc(d.Changes, func(c Change) bool { return !c.Observed })
 		if len(d.Changes) == 0 {
@@ -71,11 +76,15 @@ func (m *mutator) finish() (err error) {
 	case changed:
 		d.Object = m.recorded()
 	case m.dropsOnlyTheRecord():
+		m.addManagedFields()
 		d.Object = withRecord(m.content, m.request.oldRecord)
 	default:
 		return nil
 	}
 	d.Patch, err = json.Marshal(object.Diff(withRecord(m.original, m.request.record), d.Object))
+	if m.lacksManagedFields {
+		d.Object = nil
+	}
 	if len(d.Patch) > maxPatch {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the mutations add up to a patch of %d bytes, and the limit is %d", len(d.Patch), maxPatch))
 	}
@@ -150,9 +159,10 @@ func (m *mutator) changesOldObject(b *plannedBinding, params *param) (changes bo
 
 // restore undoes the mutations of a policy that only observes.
 func (m *mutator) restore(before mutator, object *values.Map) {
-	m.content = before.content
-	if m.content == nil {
+	if before.content == nil {
 		m.content = m.original
+	} else {
+		m.original, m.content, m.lacksManagedFields = before.original, before.content, before.lacksManagedFields
 	}
 	m.applied, m.record, m.object = before.applied, before.record, object
 	m.frame.Forget()
@@ -197,10 +207,21 @@ func (m *mutator) load() (err error) {
 	if m.kind, err = m.engine.world.Kinds.Kind(m.ctx, m.request.Kind); err != nil {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("the schema of %s could not be read: %v", m.request.Kind, err))
 	}
-	m.original = m.object.Value().(map[string]any)
+	m.original, m.lacksManagedFields = m.object.Without("metadata", "managedFields")
 	m.content = m.original
 	return nil
 }
+
+// addManagedFields makes the unstructured object whole.
+func (m *mutator) addManagedFields() {
+	if m.lacksManagedFields {
+		fields := values.Native(m.object.Map("metadata").Field("managedFields"))
+		m.original, m.content = object.Set(m.original, managedFieldsPath, fields), object.Set(m.content, managedFieldsPath, fields)
+		m.lacksManagedFields = false
+	}
+}
+
+const managedFieldsPath = "metadata.managedFields"
 
 // apply applies one mutation, whole or not at all. If that changes the object, it returns what the object was.
 func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err error) {
@@ -216,6 +237,9 @@ func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err e
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf(
 			"Resource kind %s not found. There can be a delay between when CustomResourceDefinitions are created and when they are available.", m.request.Kind))
 	}
+	if change.mayTouchManagedFields() {
+		m.addManagedFields()
+	}
 	after, err := change.applyTo(m.content, m.kind)
 	if err != nil || object.Same(m.content, after) {
 		return nil, err
@@ -224,7 +248,7 @@ func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err e
 	if !object.Same(after["kind"], m.content["kind"]) || !object.Same(after["apiVersion"], m.content["apiVersion"]) {
 		return nil, apierrors.NewInternalError(errors.New("a mutation may not change an object's apiVersion or kind"))
 	}
-	before, m.content, m.object = m.content, after, m.request.memory.document.Value(after).(*values.Map)
+	before, m.content, m.object = m.content, after, m.request.memory.document.Revise(m.object, m.content, after, object.Same).(*values.Map)
 	m.frame.Forget()
 	return before, nil
 }

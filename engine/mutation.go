@@ -66,6 +66,13 @@ func (m *plannedMutation) convert(v ref.Val) (c change, err error) {
 
 func (c change) empty() bool { return c.jsonPatch != nil && c.jsonPatch.Empty() }
 
+func (c change) mayTouchManagedFields() bool {
+	if c.jsonPatch != nil {
+		return c.jsonPatch.MayTouchManagedFields()
+	}
+	return c.configuration.MayTouchManagedFields()
+}
+
 // applyTo changes an object and gives it the server's defaults. A JSON patch works without a kind.
 func (c change) applyTo(object map[string]any, kind *kinds.Kind) (map[string]any, error) {
 	if c.configuration != nil {

@@ -125,7 +125,8 @@ func (m *mutator) isEmptyUpdate() bool {
 	if m.oldObject == nil {
 		return false
 	}
-	old, next := m.oldObject.Value().(map[string]any), m.content
+	old, _ := m.oldObject.Without("metadata", "managedFields")
+	next := m.content
 	if m.kind != nil {
 		next = m.kind.Updated(old, m.kind.Converted(next), "")
 	}

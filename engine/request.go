@@ -19,6 +19,8 @@ type Request struct {
 	Trace TraceLevel
 	// Notes, unless nil, are added to by each decision on the request.
 	Notes *Notes
+	// PatchOnly says that the caller does not need Decision.Object, which may then be nil. That saves converting all of it.
+	PatchOnly bool
 	// Stored says that the object comes from a cluster's storage, where its controllers keep its owner references true.
 	Stored bool
 

@@ -104,6 +104,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer request.Release()
+	request.PatchOnly = true
 
 	ctx := &deadline{Context: r.Context(), start: start, allowed: timeAllowed(r.URL.RawQuery), load: &h.load}
 	defer ctx.stop()

@@ -30,6 +30,8 @@ type Document struct {
 	entries  slab[entry]
 	lists    slab[List]
 	items    slab[ref.Val]
+	// texts has the latest strings. It is never reused, so they stay valid.
+	texts strings.Builder
 }
 
 // Reset makes the document's memory available to the next request.
@@ -40,7 +42,7 @@ func (d *Document) Reset() {
 	d.items.reset()
 }
 
-// Parse copies text and returns its root. Lists named managedFields are parsed only when Value reaches them,
+// Parse copies text and returns its root. Long lists are parsed only when Value reaches them,
 // so a caller that walks the result by itself must use ParseWhole.
 func (d *Document) Parse(text []byte) (*Node, error) {
 	return d.ParseWhole(d.deferred.cut(text))
@@ -91,7 +93,7 @@ func (d *Document) parsed(v *fastjson.Value) ref.Val {
 	}
 	switch v.Type() {
 	case fastjson.TypeString:
-		return types.String(v.GetStringBytes())
+		return types.String(d.text(v.GetStringBytes()))
 	case fastjson.TypeObject:
 		object := v.GetObject()
 		m := d.newMap(object.Len())
@@ -119,18 +121,45 @@ func (d *Document) parsed(v *fastjson.Value) ref.Val {
 
 // number is an int where Kubernetes' decoder would give one, and otherwise a double.
 func (d *Document) number(v *fastjson.Value) ref.Val {
+	var buffer [32]byte
+	text := string(v.MarshalTo(buffer[:0]))
+	if text[0] == '+' {
+		if list := d.parseDeferred(text); list != nil {
+			return d.parsed(list)
+		}
+		return errMalformed()
+	}
 	if n, err := v.Int64(); err == nil {
 		return types.Int(n)
-	}
-	text := v.String()
-	if text[0] == '+' {
-		return d.parseDeferred(text)
 	}
 	n, err := strconv.ParseFloat(text, 64) // fastjson's own parser does not always round correctly.
 	if err != nil {
 		return errMalformed()
 	}
 	return types.Double(n)
+}
+
+// textBlock is the size of the blocks that short strings share, to save an allocation for each.
+const textBlock = 2048
+
+func (d *Document) text(raw []byte) string {
+	if len(raw) > textBlock/8 {
+		return string(raw)
+	}
+	if d.texts.Cap()-d.texts.Len() < len(raw) {
+		d.texts.Reset()
+		d.texts.Grow(textBlock)
+	}
+	d.texts.Write(raw)
+	return d.texts.String()[d.texts.Len()-len(raw):]
+}
+
+// key copies a key out of the parser's buffer. Those of a map with no document are in none.
+func (d *Document) key(key string) string {
+	if d == nil {
+		return key
+	}
+	return d.text(unsafe.Slice(unsafe.StringData(key), len(key)))
 }
 
 func (d *Document) newMap(size int) *Map {

@@ -3,7 +3,6 @@ package values
 import (
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -87,7 +86,7 @@ func (m *Map) Len() int { return len(m.entries) }
 func (m *Map) KeyAt(i int) ref.Val {
 	e := &m.entries[i]
 	if e.boxed == nil {
-		e.boxed = types.String(strings.Clone(e.key))
+		e.boxed = types.String(m.document.key(e.key))
 	}
 	return e.boxed
 }
@@ -130,7 +129,13 @@ func (m *Map) Equal(other ref.Val) ref.Val {
 	if !ok || theirs.Size() != m.Size() {
 		return types.False
 	}
-	for i := range m.entries {
+	own, isOwn := other.(*Map)
+	for i := 0; isOwn && own != m && i < len(m.entries); i++ {
+		if v := own.Field(m.entries[i].key); v == nil || types.Equal(m.ValueAt(i), v) == types.False {
+			return types.False
+		}
+	}
+	for i := 0; !isOwn && i < len(m.entries); i++ {
 		if v, ok := theirs.Find(m.KeyAt(i)); !ok || types.Equal(m.ValueAt(i), v) == types.False {
 			return types.False
 		}
@@ -150,7 +155,7 @@ func (m *Map) Value() any {
 	}
 	native := make(map[string]any, len(m.entries))
 	for i := range m.entries {
-		native[strings.Clone(m.entries[i].key)] = Native(m.ValueAt(i))
+		native[m.document.key(m.entries[i].key)] = m.content(i)
 	}
 	if m.document != nil { // A map without a document is shared between goroutines.
 		m.native = native

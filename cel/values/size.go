@@ -43,7 +43,7 @@ func (s *sizer) add(v ref.Val, visits uint64) {
 		s.total += uint64(len(v.Op) + len(v.Path) + len(v.From))
 		s.add(v.Val, visits)
 	case *dynamic.ObjectVal:
-		for name, field := range fieldsOf(v) {
+		for name, field := range FieldsOf(v) {
 			s.total += uint64(len(name))
 			s.add(field, 3*visits)
 		}
@@ -68,8 +68,8 @@ func (s *sizer) add(v ref.Val, visits uint64) {
 
 var initializerFields, _ = reflect.TypeFor[dynamic.ObjectVal]().FieldByName("fields")
 
-// fieldsOf reads a private field, because ObjectVal offers no way to its fields but converting them all.
-func fieldsOf(v *dynamic.ObjectVal) map[string]ref.Val {
+// FieldsOf reads a private field, because ObjectVal offers no way to its fields but converting them all.
+func FieldsOf(v *dynamic.ObjectVal) map[string]ref.Val {
 	return *(*map[string]ref.Val)(reflect.ValueOf(v).Elem().FieldByIndex(initializerFields.Index).Addr().UnsafePointer())
 }
 

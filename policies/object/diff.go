@@ -54,18 +54,25 @@ func (d *differ) value(path string, before, after any) {
 var escaper = strings.NewReplacer("~", "~0", "/", "~1")
 
 func (d *differ) object(path string, before, after map[string]any) {
-	changed := map[string]bool{}
-	for key, old := range before {
-		if now, kept := after[key]; !kept || !Same(old, now) {
-			changed[key] = true
+	changed, common := make([]string, 0, 4), 0
+	for key, now := range after {
+		old, existed := before[key]
+		if existed {
+			common++
+		}
+		if !existed || !Same(old, now) {
+			changed = append(changed, key)
 		}
 	}
-	for key := range after {
-		if _, existed := before[key]; !existed {
-			changed[key] = true
+	if common < len(before) {
+		for key := range before {
+			if _, kept := after[key]; !kept {
+				changed = append(changed, key)
+			}
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(changed)) {
+	slices.Sort(changed)
+	for _, key := range changed {
 		old, existed := before[key]
 		now, kept := after[key]
 		switch at := path + "/" + escaper.Replace(key); {
@@ -83,7 +90,7 @@ func (d *differ) object(path string, before, after map[string]any) {
 const lookahead = 64
 
 func (d *differ) list(path string, before, after []any) {
-	for len(before) > 0 && len(after) > 0 && equal(before[len(before)-1], after[len(after)-1]) {
+	for len(before) > 0 && len(after) > 0 && Equal(before[len(before)-1], after[len(after)-1]) {
 		before, after = before[:len(before)-1], after[:len(after)-1]
 	}
 	for i := 0; len(before) > 0 || i < len(after); {
@@ -110,8 +117,24 @@ func comesLater(item any, list []any, few int) bool {
 		return false
 	}
 	return slices.IndexFunc(list[:min(few, lookahead)+1], func(other any) bool {
-		return equal(item, other) || (NameOf(item) != "" && NameOf(item) == NameOf(other))
+		return Equal(item, other) || (NameOf(item) != "" && NameOf(item) == NameOf(other))
 	}) > 0
 }
 
-func equal(a, b any) bool { return Same(a, b) || reflect.DeepEqual(a, b) }
+// Equal compares unstructured values, and does not look into what they share.
+func Equal(a, b any) bool {
+	if Same(a, b) {
+		return true
+	}
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, Equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && (a == nil) == (b == nil) && slices.EqualFunc(a, b, Equal)
+	case nil, string, bool, int64, float64:
+		return false
+	}
+	return reflect.DeepEqual(a, b)
+}

@@ -40,6 +40,9 @@ func requestRows() (rows []row) {
 			add(name+", its suites' cases", func() []object { return library(name) }, func() [][]byte { return cases(name) })
 		}
 		workload("Pod of 30 containers", name, create, largePod)
+		if name == "kubescape" {
+			add(name+" without its params policies, Pod", func() []object { return withoutParams(forWorkload(name)) }, func() [][]byte { return [][]byte{create(pod())} })
+		}
 		if name == "kubescape" { // It searches ConfigMaps for credentials.
 			workload("ConfigMap of 1,000 keys", name, create, func() object { return configMap(1_000) })
 			workload("ConfigMap of 10,000 keys", name, create, func() object { return configMap(10_000) })
@@ -47,6 +50,20 @@ func requestRows() (rows []row) {
 	}
 	add("one policy, 1,000 bindings and params", func() []object { return tenants(1000) }, func() [][]byte { return [][]byte{create(pod())} })
 	return rows
+}
+
+// withoutParams drops the policies that have params, and their bindings. Converting params is much of the baseline's time.
+func withoutParams(documents []object) []object {
+	dropped := map[any]bool{}
+	for _, o := range documents {
+		if spec, _ := o["spec"].(object); spec["paramKind"] != nil {
+			dropped[o["metadata"].(object)["name"]] = true
+		}
+	}
+	return slices.DeleteFunc(documents, func(o object) bool {
+		spec, _ := o["spec"].(object)
+		return spec["paramKind"] != nil || isBinding(o) && dropped[spec["policyName"]]
+	})
 }
 
 // deadline is a real one, so that both sides pay for checking it.
@@ -71,6 +88,7 @@ func newWebhook(loaded *policies.Loaded) *webhook {
 func (w *webhook) answer(review []byte) *engine.Decision {
 	request := expect.Must(engine.Decode(review))
 	defer request.Release()
+	request.PatchOnly = true // The server asks for no more.
 	decision := expect.Must(w.decide(deadline, request, engine.AsSent))
 	w.buffer = decision.AppendReview(w.buffer[:0], request)
 	return decision

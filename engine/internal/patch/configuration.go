@@ -21,7 +21,10 @@ import (
 )
 
 // Configuration is the value of an ApplyConfiguration expression, ready to apply.
-type Configuration struct{ fields map[string]any }
+type Configuration struct {
+	fields   map[string]any
+	ordinary bool
+}
 
 // NewConfiguration converts an expression's value, with Kubernetes' errors.
 func NewConfiguration(v ref.Val) (*Configuration, error) {
@@ -32,6 +35,9 @@ func NewConfiguration(v ref.Val) (*Configuration, error) {
 	if values.Size(v, maxAdded) > maxAdded {
 		return nil, fmt.Errorf("ApplyConfiguration: %w", errTooLarge)
 	}
+	if fields, isOrdinary := ordinaryContent(v, site{}); isOrdinary {
+		return &Configuration{fields.(map[string]any), true}, nil
+	}
 	if err := object.CheckTypeNamesMatchFieldPathNames(); err != nil {
 		return nil, fmt.Errorf("type mismatch: %w", err)
 	}
@@ -39,14 +45,25 @@ func NewConfiguration(v ref.Val) (*Configuration, error) {
 	if !ok {
 		return nil, fmt.Errorf("invalid return type: %T", v)
 	}
-	return &Configuration{fields}, nil
+	return &Configuration{fields: fields}, nil
+}
+
+// MayTouchManagedFields is false when the configuration does not name them.
+func (c *Configuration) MayTouchManagedFields() bool {
+	metadata, _ := c.fields["metadata"].(map[string]any)
+	return !c.ordinary || metadata["managedFields"] != nil
 }
 
 // Apply merges the configuration into an object of the given type.
 func (c *Configuration) Apply(object map[string]any, of typed.ParseableType) (map[string]any, error) {
+	root := position{of.Schema, of.TypeRef}
+	if c.ordinary && c.fields["apiVersion"] == nil && c.fields["kind"] == nil {
+		if merged, ok := root.merge(object, c.fields); ok {
+			return merged.(map[string]any), nil
+		}
+	}
 	fields := maps.Clone(c.fields)
 	fields["apiVersion"], fields["kind"] = object["apiVersion"], object["kind"]
-	root := position{of.Schema, of.TypeRef}
 	narrowed := root.narrow(object, []any{fields}).(map[string]any)
 	merged, err := upstream.ApplyStructuredMergeDiff(converter{of}, &unstructured.Unstructured{Object: narrowed}, &unstructured.Unstructured{Object: fields})
 	if err != nil {

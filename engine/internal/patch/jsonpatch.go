@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -23,7 +26,11 @@ type JSONPatch struct{ steps []step }
 
 type step struct {
 	op, path, from string
-	value          json.RawMessage // It is nil when the operation has no value.
+	// An ordinary step has keys, which are those of its path, and content. Any other has value, unless it is nil.
+	ordinary bool
+	keys     []string
+	content  any
+	value    json.RawMessage
 }
 
 var errTooLarge = fmt.Errorf("its values add up to more than %d bytes", maxAdded)
@@ -37,7 +44,7 @@ func NewJSONPatch(v ref.Val) (*JSONPatch, error) {
 	if values.Size(v, maxAdded) > maxAdded {
 		return nil, fmt.Errorf("JSON Patch: %w", errTooLarge)
 	}
-	p := &JSONPatch{}
+	p := &JSONPatch{steps: make([]step, 0, values.Len(list))}
 	for it := list.Iterator(); it.HasNext() == types.True; {
 		native, err := it.Next().ConvertToNative(reflect.TypeFor[*mutation.JSONPatchVal]())
 		if err != nil {
@@ -47,15 +54,39 @@ func NewJSONPatch(v ref.Val) (*JSONPatch, error) {
 		if !ok {
 			return nil, fmt.Errorf("type mismatch: JSONPatchType.expression should evaluate to array of JSONPatch, got element of %T", native)
 		}
-		s := step{op: op.Op, path: op.Path, from: op.From}
-		if op.Val != nil {
-			if s.value, err = encodeValue(op.Val); err != nil {
-				return nil, err
-			}
+		s, err := newStep(op)
+		if err != nil {
+			return nil, err
 		}
 		p.steps = append(p.steps, s)
 	}
 	return p, nil
+}
+
+func newStep(op *mutation.JSONPatchVal) (s step, err error) {
+	s = step{op: op.Op, path: op.Path, from: op.From}
+	s.ordinary = isOrdinaryPath(s.path) && s.op == "remove" && op.Val == nil
+	if op.Val != nil && isOrdinaryPath(s.path) && (s.op == "add" || s.op == "replace" || s.op == "test") {
+		s.content, s.ordinary = ordinaryContent(op.Val, site{})
+	}
+	if s.ordinary {
+		s.keys = newRoute(s.path, false).keys
+	} else if op.Val != nil {
+		s.value, err = encodeValue(op.Val)
+	}
+	return s, err
+}
+
+// isOrdinaryPath is false for a path with an empty key, which json-patch reads in a way of its own.
+func isOrdinaryPath(path string) bool {
+	return strings.HasPrefix(path, "/") && !strings.HasSuffix(path, "/") && !strings.Contains(path, "//") && utf8.ValidString(path)
+}
+
+// MayTouchManagedFields is false when the patch is sure neither to read nor to change them.
+func (p *JSONPatch) MayTouchManagedFields() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool {
+		return !s.ordinary || s.keys[0] == "metadata" && (len(s.keys) == 1 || s.keys[1] == "managedFields")
+	})
 }
 
 func encodeValue(v ref.Val) ([]byte, error) {
@@ -88,6 +119,9 @@ var ErrMalformed = errors.New("the patch does not give an object")
 
 // Apply returns the patched object. A failed `test` is no error: it leaves the object as it was.
 func (p *JSONPatch) Apply(object map[string]any) (map[string]any, error) {
+	if edited, ok := editDirectly(object, p.steps); ok {
+		return edited, nil
+	}
 	var excerpt excerpt
 	document, err := excerpt.cut(object, p.steps)
 	if err == nil {

@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	v4 "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apiserver/pkg/cel/mutation"
+
+	"github.com/celgate/celgate/cel/values"
 )
 
 const sample = `{"": {"name": "e"}, "kept": {"a": 1}, "spec": {"": {"": 1, "kept": 1}, "a/b": "x", "inner": {"kept": 1, "name": "n"},
@@ -21,18 +24,26 @@ func everyStep() (steps []step) {
 		"", "/", "//name", "/spec/", "/spec//", "/spec//name", "/spec/inner//name", "spec", "spec/text",
 	}
 	for _, path := range paths {
-		steps = append(steps, step{op: "remove", path: path}, step{op: "mend", path: path})
+		steps = append(steps, mustStep(&mutation.JSONPatchVal{Op: "remove", Path: path}), step{op: "mend", path: path})
 		for _, from := range paths {
 			steps = append(steps, step{op: "copy", path: path, from: from}, step{op: "move", path: path, from: from})
 		}
 		for _, op := range []string{"add", "replace", "test"} {
 			steps = append(steps, step{op: op, path: path})
-			for _, value := range []string{`"\u003ct\u003e"`, `null`, `[]`, `{"kept":1,"name":"n"}`, `{"name":null,"managedFields":[{"a":1}]}`} {
-				steps = append(steps, step{op: op, path: path, value: json.RawMessage(value)})
+			for _, value := range []string{`"\u003ct\u003e"`, `"other"`, `true`, `null`, `[]`, `{"kept":1,"name":"n"}`, `{"name":null,"managedFields":[{"a":1}]}`} {
+				steps = append(steps, mustStep(&mutation.JSONPatchVal{Op: op, Path: path, Val: values.FromValidJSON(value)}))
 			}
 		}
 	}
 	return steps
+}
+
+func mustStep(op *mutation.JSONPatchVal) step {
+	s, err := newStep(op)
+	if err != nil {
+		panic(err)
+	}
+	return s
 }
 
 const requestFails = "the request fails"
@@ -44,7 +55,7 @@ func asKubernetes(steps []step) (result string) {
 			result = requestFails
 		}
 	}()
-	text, err := v4.Patch(operations[v4.Operation](steps)).Apply([]byte(sample))
+	text, err := v4.Patch(operations(steps)).Apply([]byte(sample))
 	if errors.Is(err, v4.ErrTestFailed) {
 		text = []byte(sample)
 	} else if err != nil {
@@ -62,7 +73,11 @@ func asCelgate(t *testing.T, steps []step) string {
 	if err := json.Unmarshal([]byte(sample), &object); err != nil {
 		t.Fatal(err)
 	}
+	before := fmt.Sprint(object)
 	patched, err := (&JSONPatch{steps}).Apply(object)
+	if fmt.Sprint(object) != before {
+		t.Fatalf("%v changed its input", steps)
+	}
 	switch {
 	case errors.Is(err, ErrMalformed):
 		return requestFails
@@ -77,17 +92,20 @@ func TestStepsGiveWhatKubernetesGets(t *testing.T) {
 	changes := func(steps ...step) bool {
 		got, want := asCelgate(t, steps), asKubernetes(steps)
 		if got != want {
-			t.Fatalf("%s\n got %s\nwant %s", steps, got, want)
+			t.Fatalf("%v\n got %s\nwant %s", steps, got, want)
 		}
 		return got[:len("map")] == "map" && got != asKubernetes(nil)
 	}
-	var changing, ordinary []step
+	var changing, ordinary, direct []step
 	all := everyStep()
 	for _, s := range all {
 		if changes(s) {
 			changing = append(changing, s)
+			if s.ordinary {
+				direct = append(direct, s)
+			}
 		}
-		if !s.isRare() {
+		if s.ordinary {
 			ordinary = append(ordinary, s)
 		}
 	}
@@ -97,5 +115,6 @@ func TestStepsGiveWhatKubernetesGets(t *testing.T) {
 		changes(pick(changing), pick(all))
 		changes(pick(changing), pick(changing), pick(all))
 		changes(pick(ordinary), pick(ordinary))
+		changes(pick(direct), pick(direct), pick(direct), pick(ordinary))
 	}
 }

@@ -139,6 +139,9 @@ func indexByKeys(l *schema.List, list []any) map[string]any {
 // keyOf is empty when an element lacks one of the keys.
 func keyOf(names []string, item any) (key string) {
 	object, _ := item.(map[string]any)
+	if text, isText := object[names[0]].(string); isText && len(names) == 1 && text != "" && text[0] > '9' {
+		return text // It cannot be taken for any key below, which starts with # or a digit.
+	}
 	for _, name := range names {
 		switch v := plain(object[name]).(type) {
 		case nil:
