@@ -77,6 +77,8 @@ func (b *builder) function(s *syntax, args []term) term {
 		if pattern, ok := args[1].constant.(types.String); ok && args[1].literal {
 			c.apply, c.stopsEarly, r.name = withLiteralPattern(regexFunctions[s.name], string(pattern), len(args)), true, r.name+" literal"
 			c.guard = &guard{size: copying(4).size, quadratic: true} // The pattern was sized when it was compiled.
+		} else if s.name != overloads.Matches {
+			c.apply = findingWithCachedPatterns(s.name == "findAll", c.apply)
 		}
 	case "indexOf", "lastIndexOf":
 		c.pricedByList = true

@@ -101,7 +101,7 @@ func (e *Engine) Warm(previous *Engine) {
 	} {
 		for route := range routeCount {
 			before.plans[route].Range(func(key, known any) bool {
-				now.warm(key.(string), &known.(*shapePlans).shape, route, e)
+				now.warm(key.(string), known.(*shapePlans), route, e)
 				return true
 			})
 		}

@@ -17,7 +17,7 @@ import (
 // the general plan, without waiting, until a new folded one is ready.
 type shapePlans struct {
 	shape   Shape
-	newPlan func(fold bool) *plan
+	newPlan func(fold bool, earlier *plan) *plan
 
 	general   atomic.Pointer[plan]
 	planning  sync.Mutex
@@ -29,17 +29,17 @@ type shapePlans struct {
 const refoldDelay = time.Second
 
 func newShapePlans(p *phase, shape Shape, route Route, e *Engine) *shapePlans {
-	return &shapePlans{shape: shape, newPlan: func(fold bool) *plan { return newPlan(p, shape, route, e, fold) }}
+	return &shapePlans{shape: shape, newPlan: func(fold bool, earlier *plan) *plan { return newPlan(p, shape, route, e, fold, earlier) }}
 }
 
-// start makes the first plans. If that panics, the next request tries again.
-func (s *shapePlans) start() *plan {
+// start makes the first plans, with what is left of those before a reload. If that panics, the next request tries again.
+func (s *shapePlans) start(earlier *shapePlans) *plan {
 	s.planning.Lock()
 	defer s.planning.Unlock()
 	if s.general.Load() == nil {
-		general := s.newPlan(false)
+		general := s.newPlan(false, earlier.general.Load())
 		if general.canFold {
-			s.refold()
+			s.refold(earlier.folded.Load())
 		}
 		s.general.Store(general)
 	}
@@ -47,20 +47,20 @@ func (s *shapePlans) start() *plan {
 }
 
 // refold leaves no folded plan if making one panics. The general plan gives the same answers.
-func (s *shapePlans) refold() {
+func (s *shapePlans) refold(earlier *plan) {
 	var folded *plan
 	defer func() {
 		_ = recover()
 		s.folded.Store(folded)
 		s.refolding.Store(false)
 	}()
-	folded = s.newPlan(true)
+	folded = s.newPlan(true, earlier)
 }
 
 func (s *shapePlans) current() *plan {
 	general := s.general.Load()
 	if general == nil {
-		general = s.start()
+		general = s.start(&shapePlans{})
 	}
 	folded := s.folded.Load()
 	switch {
@@ -69,14 +69,14 @@ func (s *shapePlans) current() *plan {
 	case folded.holds():
 		return folded
 	case s.refolding.CompareAndSwap(false, true):
-		time.AfterFunc(refoldDelay, s.refold)
+		time.AfterFunc(refoldDelay, func() { s.refold(nil) })
 	}
 	return general
 }
 
 // holds reports whether the params that the plan takes as constants are still the current ones.
 func (p *plan) holds() bool {
-	return !slices.ContainsFunc(p.folded, func(folded *param) bool { return folded.replaced.Load() })
+	return !slices.ContainsFunc(p.folded, isReplaced)
 }
 
 // foldParams returns the scopes for a policy: ones that know `params`, if its bindings can find only one object.

@@ -60,7 +60,7 @@ func (p *phase) addPlan(key string, shape Shape, route Route, e *Engine) any {
 }
 
 // warm leaves a panic to the shape's next request, which plans again and reports it.
-func (p *phase) warm(key string, shape *Shape, route Route, e *Engine) {
+func (p *phase) warm(key string, earlier *shapePlans, route Route, e *Engine) {
 	defer func() { _ = recover() }()
-	p.plan(key, shape, route, e)
+	p.addPlan(key, earlier.shape, route, e).(*shapePlans).start(earlier)
 }

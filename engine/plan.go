@@ -23,10 +23,17 @@ type plan struct {
 	misconfigured bool
 	canFold       bool     // Some policy has one binding, to one object.
 	folded        []*param // The plan holds only while none of them is replaced.
+
+	// These serve the plan that comes after a reload.
+	rules   *ruleMatcher
+	version cel.Version
+	planner *cel.Planner
+	revised int // It counts the policies that have been planned apart from the others.
 }
 
 type plannedPolicy struct {
 	*policies.Policy
+	joined    *policies.Joined
 	matcher   matcher
 	paramsErr error // It says why the policy's param kind cannot be used.
 	help      string
@@ -50,47 +57,64 @@ type plannedBinding struct {
 	params  paramRef
 }
 
-// newPlan takes the present params as constants if fold is set.
-func newPlan(p *phase, shape Shape, route Route, e *Engine, fold bool) *plan {
-	out := &plan{isTrial: p.isTrial}
+// newPlan takes the present params as constants if fold is set. It keeps what still holds of an earlier plan, which may be nil.
+func newPlan(p *phase, shape Shape, route Route, e *Engine, fold bool, earlier *plan) *plan {
+	out := &plan{isTrial: p.isTrial, rules: newRuleMatcher(shape, route, e.world.Versions), version: e.world.Version}
 	if shape.target(shape.RequestResource).IsExempt(p.name) {
 		return out
 	}
-	rules, planner, scopes := newRuleMatcher(shape, route, e.world.Versions), cel.NewPlanner(e.world.Version), newScopes(shape)
-	defer planner.Finish()
-	var byPolicy [][2]int // Each is a span of out.bindings.
+	reusable, scopes := out.succeed(earlier), newScopes(shape)
+	defer out.planner.Finish()
+	var fresh [][2]int // Each is the span of out.bindings for a policy that needs programs.
 	for _, bound := range p.policies {
-		policy := &plannedPolicy{Policy: bound.Policy, help: bound.Help(), finder: e.finders[bound.Policy], matcher: rules.forPolicy(bound.Match)}
-		if policy.matcher.never() {
+		if kept := reusable[bound.Policy]; stillHolds(kept, bound, e.world.Params) {
+			out.bindings, out.folded = append(out.bindings, kept...), append(out.folded, kept[0].policy.folded...)
 			continue
 		}
-		if bound.Exceptions != nil {
-			policy.exceptions = planExceptions(bound, rules, planner, scopes.conditions)
+		if bindings := out.addPolicy(bound, e, scopes); bindings > 0 {
+			fresh = append(fresh, [2]int{len(out.bindings) - bindings, len(out.bindings)})
 		}
-		if policy.ParamKind != nil {
-			_, policy.paramsErr = e.world.Params.Params(*policy.ParamKind, nil)
-			out.misconfigured = out.misconfigured || policy.paramsErr != nil
-		}
-		if bindings := planBindings(policy, bound.Bindings, rules, e.world.Params); bindings != nil {
-			out.bindings = append(out.bindings, bindings...)
-			byPolicy = append(byPolicy, [2]int{len(out.bindings) - len(bindings), len(out.bindings)})
-		} else if policy.paramsErr != nil {
-			out.bindings = append(out.bindings, plannedBinding{policy: policy})
+	}
+	if reusable != nil {
+		if out.revised += len(fresh); out.revised*policiesPerRevision > len(reusable) {
+			return newPlan(p, shape, route, e, fold, nil)
 		}
 	}
 	for i := range out.bindings {
 		out.index.add(&out.bindings[i].matcher, &out.bindings[i].policy.matcher)
 	}
 	rare := out.index.rare()
-	for _, span := range byPolicy {
+	for _, span := range fresh {
 		bindings := out.bindings[span[0]:span[1]]
 		if policy := bindings[0].policy; slices.Contains(rare[span[0]:span[1]], false) {
-			policy.planPrograms(planner, out.foldParams(bindings, fold, scopes))
+			policy.planPrograms(out.planner, out.foldParams(bindings, fold, scopes))
 		} else {
-			policy.planLater(planner, scopes)
+			policy.planLater(out.planner, scopes)
 		}
 	}
 	return out
+}
+
+// addPolicy returns how many of the policy's bindings can match.
+func (p *plan) addPolicy(bound *policies.Joined, e *Engine, scopes scopes) int {
+	matcher := p.rules.forPolicy(bound.Match)
+	if matcher.never() {
+		return 0
+	}
+	policy := &plannedPolicy{Policy: bound.Policy, joined: bound, help: bound.Help(), finder: e.finders[bound.Policy], matcher: matcher}
+	if bound.Exceptions != nil {
+		policy.exceptions = planExceptions(bound, p.rules, p.planner, scopes.conditions)
+	}
+	if policy.ParamKind != nil {
+		_, policy.paramsErr = e.world.Params.Params(*policy.ParamKind, nil)
+		p.misconfigured = p.misconfigured || policy.paramsErr != nil
+	}
+	bindings := planBindings(policy, bound.Bindings, p.rules, e.world.Params)
+	p.bindings = append(p.bindings, bindings...)
+	if bindings == nil && policy.paramsErr != nil {
+		p.bindings = append(p.bindings, plannedBinding{policy: policy})
+	}
+	return len(bindings)
 }
 
 func planBindings(policy *plannedPolicy, bindings []*policies.Binding, rules *ruleMatcher, params Params) (planned []plannedBinding) {

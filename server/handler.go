@@ -143,7 +143,7 @@ func (h *handler) answer(ctx context.Context, to endpoint, record call, buffer *
 		return nil, resultError, err
 	}
 	record.outcome = resultOf(decision)
-	record.logDecision(decision)
+	record.logDecision(decision, h.requestLog)
 	h.metrics.countPolicies(to.phase, decision)
 	buffer.Reset()
 	return decision.AppendReview(buffer.AvailableBuffer(), record.request), record.outcome, nil

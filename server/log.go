@@ -40,10 +40,16 @@ type call struct {
 	request *engine.Request
 	remote  string
 	outcome result
+	inLog   bool // The log adds these fields itself, having encoded them once.
 }
 
 // logDecision writes a line for each exception and change, and for each failure up to a limit.
-func (c call) logDecision(decision *engine.Decision) {
+// All are written before the answer is.
+func (c call) logDecision(decision *engine.Decision, batched *zap.Logger) {
+	if len(decision.Failures)+len(decision.Exceptions)+len(decision.Changes) > 1 {
+		c.log, c.inLog = batched.With(zap.Inline(c)), true
+		defer c.log.Sync() //nolint:errcheck // there is nowhere to report it
+	}
 	switch {
 	case len(decision.Failures) > 0:
 	case c.outcome == resultAllowed:
@@ -80,7 +86,10 @@ func (c call) logDecision(decision *engine.Decision) {
 func (c call) write(level zapcore.Level, text string, own ...zap.Field) {
 	if line := c.log.Check(level, text); line != nil {
 		fields := append(make([]zap.Field, 0, len(own)+1), own...)
-		line.Write(append(fields, zap.Inline(c))...)
+		if !c.inLog {
+			fields = append(fields, zap.Inline(c))
+		}
+		line.Write(fields...)
 	}
 }
 

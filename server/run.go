@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 
@@ -21,7 +22,9 @@ import (
 // process is the parts of one running celgate.
 type process struct {
 	Config
-	log         *zap.Logger
+	log *zap.Logger
+	// requestLog holds lines until it is synced, so that those of one request take one write.
+	requestLog  *zap.Logger
 	registry    *prometheus.Registry
 	live        *replica.Live
 	health      *replica.Health
@@ -34,17 +37,22 @@ func newProcess(config Config, log *zap.Logger) *process {
 	config.Certificate.CA = cmp.Or(config.Certificate.CA, config.Certificate.Chain)
 	config.Registration.Owner = cmp.Or(config.Registration.Owner, config.Registration.Name)
 	registry := prometheus.NewRegistry()
-	return &process{Config: config, log: log, registry: registry, live: replica.NewLive(registry, log), health: replica.NewHealth(registry, log)}
+	return &process{Config: config, log: log, requestLog: log, registry: registry, live: replica.NewLive(registry, log), health: replica.NewHealth(registry, log)}
 }
 
 // Run serves until the context ends. Then it fails readiness, serves on for ShutdownDelay, and lets the requests under way finish.
 func Run(ctx context.Context, config Config) error {
-	log, err := newLogger(config.LogLevel)
+	level, err := zapcore.ParseLevel(config.LogLevel)
 	if err != nil {
-		return err
+		return fmt.Errorf("--log-level: %w", err)
 	}
+	stderr := zapcore.Lock(zapcore.AddSync(struct{ io.Writer }{os.Stderr})) // Without the file's Sync, which would wait for a disk.
+	batches := &zapcore.BufferedWriteSyncer{WS: stderr, Size: 64 << 10}
+	defer batches.Stop() //nolint:errcheck // there is nowhere to report it
+	log := newLogger(stderr, level)
 	klog.SetLogger(zapr.NewLogger(log))
 	p := newProcess(config, log)
+	p.requestLog = newLogger(batches, level)
 
 	// Listening comes first, so that a taken port is found before any webhook points at it.
 	admission, err := net.Listen("tcp", config.Listen)
@@ -83,13 +91,9 @@ func Run(ctx context.Context, config Config) error {
 	return p.serve(ctx, handler, admission, ops)
 }
 
-// newLogger writes JSON lines to standard error. It does not sample, since each denial is a record.
-func newLogger(levelName string) (*zap.Logger, error) {
-	level, err := zapcore.ParseLevel(levelName)
-	if err != nil {
-		return nil, fmt.Errorf("--log-level: %w", err)
-	}
+// newLogger writes JSON lines. It does not sample, since each denial is a record.
+func newLogger(to zapcore.WriteSyncer, level zapcore.Level) *zap.Logger {
 	format := zap.NewProductionEncoderConfig()
 	format.EncodeTime = zapcore.ISO8601TimeEncoder
-	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.Lock(os.Stderr), level)), nil
+	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(format), to, level))
 }

@@ -36,7 +36,7 @@ func compareAudits() comparison {
 	auditing := func(n int) func() float64 {
 		name, manifest := fmt.Sprint("audit-", n), deployment()
 		check(cluster.post("/api/v1/namespaces", expect.Must(json.Marshal(namespace(name)))))
-		cluster.postAll(n, func(i int) (string, object) {
+		cluster.postAll(n, func(i int) (string, any) {
 			manifest["metadata"].(object)["name"], manifest["metadata"].(object)["namespace"] = fmt.Sprint("app-", i), name
 			return "/apis/apps/v1/namespaces/" + name + "/deployments", manifest
 		})

@@ -18,6 +18,8 @@ import (
 	"github.com/celgate/celgate/test/internal/launch"
 )
 
+const home = "celgate-system"
+
 // controlPlane is a real kube-apiserver, and a client for it.
 type controlPlane struct {
 	*lab.Cluster
@@ -96,7 +98,7 @@ func compareInCluster() comparison {
 }
 
 // postAll stores many objects. It calls next in turn, and encodes each object at once.
-func (c controlPlane) postAll(n int, next func(i int) (path string, o object)) {
+func (c controlPlane) postAll(n int, next func(i int) (path string, o any)) {
 	var writers errgroup.Group
 	writers.SetLimit(8)
 	for i := range n {
@@ -109,7 +111,6 @@ func (c controlPlane) postAll(n int, next func(i int) (path string, o object)) {
 
 // install stores policies for a celgate that has yet to start.
 func (c controlPlane) install(documents string) {
-	const home = "celgate-system"
 	check(c.post("/api/v1/namespaces", expect.Must(json.Marshal(namespace(home)))))
 	check(c.post("/api/v1/namespaces/"+home+"/configmaps", expect.Must(json.Marshal(object{
 		"metadata": object{"name": "bench", "labels": object{policies.Label: "true"}}, "data": object{"policies.yaml": documents},

@@ -45,9 +45,9 @@ func measureContinuousAudit() (f continuousFigures) {
 	for _, definition := range lab.ReportDefinitions(audit.OpenReports) {
 		check(c.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", []byte(definition)))
 	}
-	c.postAll(namespaces, func(i int) (string, object) { return "/api/v1/namespaces", namespace(fmt.Sprint("team-", i)) })
+	c.postAll(namespaces, func(i int) (string, any) { return "/api/v1/namespaces", namespace(fmt.Sprint("team-", i)) })
 	p := pod()
-	c.postAll(*auditedPods, func(i int) (string, object) {
+	c.postAll(*auditedPods, func(i int) (string, any) {
 		in, metadata := fmt.Sprint("team-", i%namespaces), p["metadata"].(object)
 		p["metadata"] = object{"name": fmt.Sprint("app-", i), "namespace": in, "labels": metadata["labels"], "annotations": metadata["annotations"]}
 		return "/api/v1/namespaces/" + in + "/pods", p

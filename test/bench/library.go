@@ -22,6 +22,9 @@ type object = map[string]any
 // These two libraries are celgate's own: all of its validating policies, and all of its mutating ones.
 const builtIn, builtInMutating = "built-in", "built-in-mutating"
 
+// noPodTemplates stands in for the annotation that has a policy judge Pod templates.
+const noPodTemplates = "example.com/pod-templates"
+
 // libraryNames lists celgate's own libraries, and then each folder of -libraries.
 func libraryNames() []string {
 	names := []string{builtIn, builtInMutating}
@@ -63,7 +66,7 @@ func librarySources(name string) []policies.Source {
 	}
 	rendered := expect.Must(builtin.Render(expect.Must(builtin.Select(sets...)), builtin.Site{Namespace: "celgate-system", Params: params}))
 	// The baseline knows nothing of Pod templates, and both sides must do the same work.
-	plain := strings.ReplaceAll(rendered.Policies, policies.PodTemplatesAnnotation, "example.com/pod-templates")
+	plain := strings.ReplaceAll(rendered.Policies, policies.PodTemplatesAnnotation, noPodTemplates)
 	return []policies.Source{{Data: []byte(rendered.Params + plain)}}
 }
 

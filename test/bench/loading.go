@@ -75,6 +75,15 @@ func inChild(name string, input []byte) (figures [2]float64) {
 
 func scalingRows() []row {
 	return []row{
+		{"the built-in library on a Deployment | on its Pod", func() comparison {
+			sources := source(forWorkload(builtIn))
+			sources[0].Data = bytes.ReplaceAll(sources[0].Data, []byte(noPodTemplates), []byte(policies.PodTemplatesAnnotation))
+			w, whole, alone := newWebhook(load(new(policies.Loader), sources)), create(deployment()), create(pod())
+			if a, b := len(w.answer(whole).Failures), len(w.answer(alone).Failures); a != b {
+				check(fmt.Errorf("the Deployment has %d failures, and its Pod %d", a, b))
+			}
+			return comparison{baseline: microseconds(1, func(int) { w.answer(whole) }), celgate: microseconds(1, func(int) { w.answer(alone) }), unit: "µs"}
+		}},
 		{"1,000 policies of which 50 match | those 50", func() comparison {
 			review := create(pod())
 			among := func(n int) func() float64 {

@@ -78,7 +78,7 @@ func compareLookupMemory() comparison {
 	cluster.install(uniqueHosts())
 	stored := 0
 	peakAmong := func(n int) float64 {
-		cluster.postAll(n-stored, func(i int) (string, object) {
+		cluster.postAll(n-stored, func(i int) (string, any) {
 			return "/apis/networking.k8s.io/v1/namespaces/default/ingresses", ingress(stored + i)
 		})
 		stored = n

@@ -52,7 +52,7 @@ func main() {
 		{"Pod Security Standards", "Go", "celgate", podSecurityRows()},
 		{"Loading", "v0.37", "celgate", loadRows()},
 		{"Over HTTPS, " + mainLibrary() + " policies and the Pod", "first", "second", serverRows()},
-		{"celgate against itself", "first", "second", scalingRows()},
+		{"celgate against itself", "first", "second", append(scalingRows(), reloadRows()...)},
 		{"celcheck, as a whole process", "first", "celcheck", append(celcheckRows(), authoringRows()...)},
 		{"Audit", "first", "second", auditRows()},
 		{"Lookups", "first", "second", lookupRows()},

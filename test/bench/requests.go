@@ -8,6 +8,11 @@ import (
 	"strings"
 	"time"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/diff"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/celgate/celgate/engine"
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
@@ -42,8 +47,7 @@ func requestRows() (rows []row) {
 		workload("Pod of 30 containers", name, create, largePod)
 		if name == "kubescape" {
 			add(name+" without its params policies, Pod", func() []object { return withoutParams(forWorkload(name)) }, func() [][]byte { return [][]byte{create(pod())} })
-		}
-		if name == "kubescape" { // It searches ConfigMaps for credentials.
+			// It searches ConfigMaps for credentials.
 			workload("ConfigMap of 1,000 keys", name, create, func() object { return configMap(1_000) })
 			workload("ConfigMap of 10,000 keys", name, create, func() object { return configMap(10_000) })
 		}
@@ -102,6 +106,9 @@ func compareRequests(documents []object, reviews [][]byte) comparison {
 	if mutates(loaded) {
 		theirs = reference.Mutate
 	}
+	if mutates(loaded) {
+		compareObjects(loaded, ours, reviews)
+	}
 	requests := make([]*oracle.Request, len(reviews))
 	for i, review := range reviews {
 		requests[i] = expect.Must(oracle.NewRequest(review))
@@ -115,6 +122,27 @@ func compareRequests(documents []object, reviews [][]byte) comparison {
 		baseline: microseconds(len(reviews), func(i int) { expect.Must(theirs(deadline, requests[i])) }),
 		celgate:  microseconds(len(reviews), func(i int) { ours.answer(reviews[i]) }),
 		unit:     "µs",
+	}
+}
+
+// compareObjects applies each of celgate's patches as kube-apiserver would, and expects the object that v0.37 ends with.
+func compareObjects(loaded *policies.Loaded, ours *webhook, reviews [][]byte) {
+	reference := expect.Must(oracle.New(loaded, oracle.Options{Defaults: true}))
+	for i, review := range reviews {
+		request := expect.Must(oracle.NewRequest(review))
+		want, got := expect.Must(reference.Mutate(deadline, request)), ours.answer(review)
+		if want.Status != nil || want.Object == nil {
+			continue
+		}
+		patched := request.Object.Raw
+		if got.Patch != nil {
+			patched = expect.Must(expect.Must(jsonpatch.DecodePatch(got.Patch)).Apply(patched))
+		}
+		var content object
+		check(utiljson.Unmarshal(patched, &content))
+		if result := expect.Must(oracle.Typed(engine.WithoutPatchesAnnotation(content))); !equality.Semantic.DeepEqual(result, want.Object) {
+			check(fmt.Errorf("the objects of request %d differ:\n%s", i, diff.Diff(want.Object, result)))
+		}
 	}
 }
 
