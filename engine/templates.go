@@ -193,7 +193,11 @@ func (t *podTemplate) withPlugins(pod map[string]any) map[string]any {
 // admit does what kube-apiserver would with a controller's Pod: defaults, its own plugins, mutations, and validations.
 func (t *podTemplate) admit(p *phase, pod map[string]any, plugins func(map[string]any) map[string]any) (*Decision, error) {
 	e, kind := t.engine, kinds.Builtin().Find(podKind)
-	pod, _, err := kind.Decode(pod)
+	var settled map[string]any
+	if spec := t.template.Map("spec"); spec != nil && !t.workload.Custom() {
+		settled = spec.Value().(map[string]any)
+	}
+	pod, err := kind.DecodePod(pod, settled)
 	if err != nil && t.workload.Custom() {
 		return &Decision{Allowed: true}, nil // Its controller may read it in a way of its own. The Pods are still judged.
 	}

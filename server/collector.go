@@ -13,7 +13,7 @@ import (
 
 // By default a small heap would be collected many times a second under load, which costs throughput and delays
 // the slowest requests. So it may grow by two seconds' garbage between collections, within these bounds.
-const leastGarbage, mostGarbage = 20 << 20, 128 << 20
+const leastGarbage, mostGarbage = 8 << 20, 128 << 20
 
 // garbagePerRequest is far more than an ordinary request leaves. Any more is from background work, which can wait for the collector.
 const garbagePerRequest = 64 << 10
@@ -40,7 +40,7 @@ func paceCollector(ctx context.Context, served *atomic.Int64) {
 			recent, before = [3]uint64{recent[1], recent[2], min(allocated-before, uint64(served.Swap(0))*garbagePerRequest)}, allocated
 		}
 		garbage := min(max(2*slices.Min(recent[:]), leastGarbage), mostGarbage)
-		if percent := 100 * int(max(garbage/max(samples[0].Value.Uint64(), 4<<20), 1)); percent != current {
+		if percent := int(max(100*garbage/max(samples[0].Value.Uint64(), 4<<20), 100)); percent != current {
 			current = percent
 			debug.SetGCPercent(percent)
 		}

@@ -107,6 +107,19 @@ func (k *Kind) Decode(manifest map[string]any) (decoded map[string]any, unknownF
 	return decoded, unknownFields, nil
 }
 
+// DecodePod is Decode for a Pod that is made from a built-in workload's template. What it shares with a spec
+// that the server has given defaults, which always include a scheduler, needs no second look.
+func (k *Kind) DecodePod(pod, templateSpec map[string]any) (map[string]any, error) {
+	if templateSpec["schedulerName"] != nil {
+		w := walker{root: k.shape(), before: pod, converts: true, settledSpec: templateSpec}
+		if decoded := w.record(w.root, nil, pod); !w.mistyped {
+			return decoded, nil
+		}
+	}
+	decoded, _, err := k.Decode(pod)
+	return decoded, err
+}
+
 // Converted does to a mutated object what kube-apiserver does once the mutations are over: it converts it to its
 // internal version, which moves a Secret's stringData to its data and makes aliases such as serviceAccount agree.
 func (k *Kind) Converted(mutated map[string]any) map[string]any {

@@ -20,6 +20,8 @@ type walker struct {
 	converts bool
 
 	mistyped bool
+	// settledSpec stands for the earlier spec of a new object. The rules of the whole object still apply.
+	settledSpec object.Map
 	// unknown holds the paths of dropped fields. They are built backwards, so a clean walk pays nothing for them.
 	unknown []string
 	// newer holds the fields of before that our Go types lack, once any such field has been met.
@@ -62,6 +64,9 @@ func (w *walker) record(s *shape, old, o object.Map) object.Map {
 	edited := object.MapEdit{Entries: o}
 	for name, value := range o {
 		oldValue, had := old[name]
+		if w.settledSpec != nil && s == w.root && name == "spec" {
+			oldValue = w.settledSpec
+		}
 		if had && object.Same(oldValue, value) {
 			continue
 		}

@@ -59,7 +59,7 @@ func (o *Objects[T]) commit() {
 func (o *Objects[T]) List() []*T {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	return slices.Collect(maps.Values(o.byKey))
+	return slices.AppendSeq(make([]*T, 0, len(o.byKey)), maps.Values(o.byKey))
 }
 
 // One gives the object of a scope that has a name, or nil.

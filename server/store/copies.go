@@ -61,7 +61,7 @@ func newStoredCopy(stored, source *corev1.ConfigMap) *storedCopy {
 		if err := loaded.Err(); err != nil {
 			return nil, err
 		}
-		return &Version{ContentHash(content), loaded.Set, content, stored.Annotations[sourceVersionAnnotation]}, nil
+		return &Version{Hash: ContentHash(content), Set: loaded.Set, content: content, resourceVersion: stored.Annotations[sourceVersionAnnotation]}, nil
 	})}
 }
 
@@ -72,11 +72,11 @@ func (c *storedCopy) is(stored *corev1.ConfigMap) bool {
 // Save makes the copies hold the revision's versions, and deletes those of ConfigMaps that are gone. latest are the
 // ConfigMaps that exist, which the revision may lag behind. It stops at the first error, since the rest would meet it too.
 func (r *Revision) Save(ctx context.Context, client coreclient.ConfigMapInterface, latest, copies []*corev1.ConfigMap) error {
-	exists := map[types.UID]bool{}
+	exists := make(map[types.UID]bool, len(latest))
 	for _, cm := range latest {
 		exists[cm.UID] = true
 	}
-	copyOf := map[types.UID]*corev1.ConfigMap{}
+	copyOf := make(map[types.UID]*corev1.ConfigMap, len(copies))
 	for _, stored := range copies {
 		copyOf[sourceOf(stored)] = stored
 		if !exists[sourceOf(stored)] && hasKnownFormat(stored) {
@@ -102,7 +102,8 @@ func isBehind(err error) bool {
 
 func (v *Version) save(ctx context.Context, client coreclient.ConfigMapInterface, stored *corev1.ConfigMap) (err error) {
 	source := v.content
-	if stored != nil && (!hasKnownFormat(stored) || sameContent(stored, source) || IsLater(stored.Annotations[sourceVersionAnnotation], v.resourceVersion)) {
+	if stored != nil && (v.savedAs.Load() == stored || !hasKnownFormat(stored) || sameContent(stored, source) || IsLater(stored.Annotations[sourceVersionAnnotation], v.resourceVersion)) {
+		v.savedAs.Store(stored)
 		return nil
 	}
 	wanted := &corev1.ConfigMap{

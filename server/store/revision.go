@@ -34,7 +34,7 @@ func Stored(all []*ConfigMap) *Revision { return newRevision(all, (*ConfigMap).s
 func newRevision(all []*ConfigMap, pick func(*ConfigMap) *Version) *Revision {
 	r := &Revision{ConfigMaps: all, versions: make(map[types.UID]*Version, len(all))}
 	owners := make(map[documentName]*ConfigMap, 2*len(all))
-	var hashes []byte
+	hashes := make([]byte, 0, len(all)*(len(Hash(nil))+1))
 	var kept struct {
 		policies   []*policies.Policy
 		bindings   []*policies.Binding
@@ -149,9 +149,10 @@ func (r *Revision) HoldBack(blocked map[policies.ID]bool, earlier *Revision) *Re
 }
 
 // Preview gives the revision that would follow if a ConfigMap with these policies were stored, and what its author should be warned of.
+// It leaves out the ConfigMaps that have nothing to do with that one.
 func (r *Revision) Preview(cm *corev1.ConfigMap, own policies.Set) (next *Revision, warnings []string) {
 	candidate, version := &ConfigMap{ConfigMap: cm}, &Version{Set: own}
-	all := slices.DeleteFunc(slices.Clone(r.ConfigMaps), func(other *ConfigMap) bool { return other.Name == cm.Name })
+	all := slices.DeleteFunc(r.related(version), func(other *ConfigMap) bool { return other.Name == cm.Name })
 	place, _ := slices.BinarySearchFunc(all, candidate, byAge)
 	next = newRevision(slices.Insert(all, place, candidate), func(m *ConfigMap) *Version {
 		if m == candidate {
@@ -165,6 +166,49 @@ func (r *Revision) Preview(cm *corev1.ConfigMap, own policies.Set) (next *Revisi
 		}
 	}
 	return next, append(warnings, unknownPolicies(own.Exceptions, next.Set)...)
+}
+
+// related gives the ConfigMaps that share a name with a version, directly or through others, and those that define workloads.
+func (r *Revision) related(to *Version) []*ConfigMap {
+	wanted, taken := map[string]bool{}, make([]bool, len(r.ConfigMaps))
+	for names := slices.Clone(to.names()); len(names) > 0; {
+		for _, name := range names {
+			wanted[name] = true
+		}
+		names = nil
+		for i, m := range r.ConfigMaps {
+			if v := r.versions[m.UID]; v != nil && !taken[i] && (v.Set.WorkloadKinds != nil || slices.ContainsFunc(v.names(), func(name string) bool { return wanted[name] })) {
+				taken[i], names = true, append(names, v.names()...)
+			}
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return wanted[name] })
+	}
+	var found []*ConfigMap
+	for i, m := range r.ConfigMaps {
+		if taken[i] {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+// names are those that the version's documents have or refer to.
+func (v *Version) names() []string {
+	v.naming.Do(func() {
+		for _, id := range v.mentions() {
+			v.allNames = append(v.allNames, id.Name)
+		}
+		for _, b := range v.Set.Bindings {
+			v.allNames = append(v.allNames, b.Name)
+		}
+		for _, e := range v.Set.Exceptions {
+			v.allNames = append(v.allNames, e.Name)
+		}
+		for _, w := range v.Set.WorkloadKinds {
+			v.allNames = append(v.allNames, w.Name)
+		}
+	})
+	return v.allNames
 }
 
 // unknownPolicies has a line for each name in some exceptions' policyNames that no policy has.

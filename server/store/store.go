@@ -9,6 +9,8 @@ import (
 	"encoding/base32"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -49,6 +51,10 @@ type Version struct {
 
 	content         *corev1.ConfigMap
 	resourceVersion string
+
+	naming   sync.Once
+	allNames []string
+	savedAs  atomic.Pointer[corev1.ConfigMap] // This copy was last found to need no writing.
 }
 
 // Hash is SHA-256 in base32.
@@ -118,7 +124,7 @@ func (m *ConfigMap) with(cm, stored *corev1.ConfigMap) *ConfigMap {
 		loaded := next.loader.Load(policies.ConfigMapSources(cm))
 		next.Err = loaded.Err()
 		if next.Err == nil {
-			next.Good = &Version{next.Hash, loaded.Set, cm, cm.ResourceVersion}
+			next.Good = &Version{Hash: next.Hash, Set: loaded.Set, content: cm, resourceVersion: cm.ResourceVersion}
 		}
 	}
 	if !next.copy.is(stored) {

@@ -68,7 +68,7 @@ var grammar = map[string]struct{ leaves, branches []string }{
 		leaves: []string{"<R>.spec.items", "<R>.spec.items", "<R>.spec.names", "<R>.spec.numbers", "<R>.spec.mixed", "dyn(request.userInfo.groups)", "[dyn('a'), dyn('web')]", "dyn([1, 2, 3])", "[]"},
 		branches: []string{
 			"[<A>]", "[<A>, <A>]", "[?<O>, <A>]", "(<L> + <L>)", "<L>.filter(<x>, <B>)", "<L>.map(<x>, <A>)", "<L>.map(<x>, <B>, <A>)", "dyn(<L>.map(<x>, 1))", "<M>.map(<x>, <A>)",
-			"<L>.transformList(<x>, <y>, <A>)", "<L>.transformList(<x>, <y>, <B>, <A>)", "<A>.?<F>.orValue([])", "(<B> ? <L> : <L>)", "dyn(<S>.split(<S>))", "dyn(<S>.findAll('[a-z]'))",
+			"<L>.transformList(<x>, <y>, <A>)", "<L>.transformList(<x>, <y>, <B>, <A>)", "<A>.?<F>.orValue([])", "(<B> ? <L> : <L>)", "dyn(<S>.split(<S>))", "dyn(<S>.findAll('[a-z]'))", "dyn(<S>.findAll(<S>))",
 			"dyn(<S>.findAll('[a-z]', <N>))", "<L>.distinct()", "<L>.reverse()", "dyn(<L>).sort()", "dyn([3, 1].sort())", "<L>.slice(<N>, <N>)", "dyn(<L>).flatten()", "dyn(<L>).flatten(<N>)",
 			"dyn(lists.range(size(<L>)))", "<L>.sortBy(<x>, string(<A>))", "(dyn(lists.range(200)) + dyn(lists.range(size(<L>) + 100))).filter(<x>, false)",
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -107,11 +108,17 @@ func (r *Replica) Preview(ctx context.Context, cm *corev1.ConfigMap, own policie
 	if now.inEffect == nil {
 		return warnings, nil
 	}
-	routes := []registration.Routes{now.inEffect.routesWithout(nil)}
+	var added []registration.Routes
 	for _, policy := range affected {
-		routes = append(routes, registration.RoutesOf(policy, registration.Conditions{Versions: now.inEffect.view.World().Versions, Observe: r.Settings.Observe}))
+		routes := registration.RoutesOf(policy, registration.Conditions{Versions: now.inEffect.view.World().Versions, Observe: r.Settings.Observe})
+		if !reflect.DeepEqual(routes, now.inEffect.routes[policy.ID()].Routes) {
+			added = append(added, routes)
+		}
 	}
-	spec := r.Registration.PolicySpec(registration.Join(routes...))
+	if added == nil {
+		return warnings, nil
+	}
+	spec := r.Registration.PolicySpec(registration.Join(append(added, now.inEffect.routesWithout(nil))...))
 	if spec.ID == now.inEffect.spec.ID {
 		return warnings, nil
 	}

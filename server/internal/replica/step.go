@@ -2,6 +2,7 @@ package replica
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/celgate/celgate/policies"
@@ -52,16 +53,22 @@ func (s *stepper) to(revision *store.Revision) *step {
 		earlier = known[0].routes
 	}
 	next.routes = make(map[policies.ID]policyRoutes, len(revision.Set.Policies))
-	versions := next.view.World().Versions
+	versions, same := next.view.World().Versions, len(known) > 0 && len(earlier) == len(revision.Set.Policies)
 	for _, policy := range revision.Set.Policies {
 		conditions := registration.Conditions{Versions: versions, Observe: s.Settings.Observe, Unserved: next.view.Faults[policy.ID()].Unserved}
-		routes := earlier[policy.ID()]
+		routes, existed := earlier[policy.ID()]
 		if !routes.isFor(policy, conditions) {
-			routes = policyRoutes{registration.RoutesOf(policy, conditions), policy, conditions}
+			fresh := registration.RoutesOf(policy, conditions)
+			same = same && existed && reflect.DeepEqual(fresh, routes.Routes)
+			routes = policyRoutes{fresh, policy, conditions}
 		}
 		next.routes[policy.ID()] = routes
 	}
-	next.spec = s.Registration.PolicySpec(next.routesWithout(nil))
+	if same { // Most changes are to expressions.
+		next.spec = known[0].spec
+	} else {
+		next.spec = s.Registration.PolicySpec(next.routesWithout(nil))
+	}
 	return next
 }
 
