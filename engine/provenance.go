@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -79,13 +80,15 @@ func (m *mutator) recordChange(policy string, mutation int, before, after map[st
 	}
 	for _, operation := range object.Diff(before, after) {
 		for _, path := range namedPaths(operation) {
-			if quoted := strconv.Quote(path); quoted[1:len(quoted)-1] != path || len(path) > maxRecordedPath {
+			if len(path) > maxRecordedPath || !utf8.ValidString(path) || strings.ContainsFunc(path, needsEscape) {
 				path = fmt.Sprintf("%.*q", maxRecordedPath, path)
 			}
-			m.record = append(m.record, fmt.Sprintf("%s[%d]: %s %s", policy, mutation, pastTense[operation.Op], path))
+			m.record = append(m.record, policy+"["+strconv.Itoa(mutation)+"]: "+pastTense[operation.Op]+" "+path)
 		}
 	}
 }
+
+func needsEscape(r rune) bool { return r == '"' || r == '\\' || !strconv.IsPrint(r) }
 
 // namedPaths names the labels or annotations themselves when a mutation brings the first ones.
 func namedPaths(operation object.Operation) []string {

@@ -18,21 +18,22 @@ type Operation struct {
 // Diff returns the operations that turn before into after, in a stable order.
 func Diff(before, after map[string]any) []Operation {
 	var d differ
-	d.value("", before, after)
+	d.value(make([]byte, 0, 128), before, after)
 	return d.operations
 }
 
+// differ builds each path in the spare room of its parent's, and copies only those that it reports.
 type differ struct{ operations []Operation }
 
-func (d *differ) put(op, path string, value any) {
-	d.operations = append(d.operations, Operation{op, path, &value})
+func (d *differ) put(op string, path []byte, value any) {
+	d.operations = append(d.operations, Operation{op, string(path), &value})
 }
 
-func (d *differ) remove(path string) {
-	d.operations = append(d.operations, Operation{Op: "remove", Path: path})
+func (d *differ) remove(path []byte) {
+	d.operations = append(d.operations, Operation{Op: "remove", Path: string(path)})
 }
 
-func (d *differ) value(path string, before, after any) {
+func (d *differ) value(path []byte, before, after any) {
 	switch before := before.(type) {
 	case map[string]any:
 		if after, ok := after.(map[string]any); ok {
@@ -53,7 +54,7 @@ func (d *differ) value(path string, before, after any) {
 
 var escaper = strings.NewReplacer("~", "~0", "/", "~1")
 
-func (d *differ) object(path string, before, after map[string]any) {
+func (d *differ) object(path []byte, before, after map[string]any) {
 	changed, common := make([]string, 0, 4), 0
 	for key, now := range after {
 		old, existed := before[key]
@@ -75,7 +76,7 @@ func (d *differ) object(path string, before, after map[string]any) {
 	for _, key := range changed {
 		old, existed := before[key]
 		now, kept := after[key]
-		switch at := path + "/" + escaper.Replace(key); {
+		switch at := append(append(path, '/'), escaper.Replace(key)...); {
 		case !kept:
 			d.remove(at)
 		case !existed:
@@ -89,12 +90,12 @@ func (d *differ) object(path string, before, after map[string]any) {
 // lookahead bounds the search for an element that insertions or removals have moved, which keeps a diff linear.
 const lookahead = 64
 
-func (d *differ) list(path string, before, after []any) {
+func (d *differ) list(path []byte, before, after []any) {
 	for len(before) > 0 && len(after) > 0 && Equal(before[len(before)-1], after[len(after)-1]) {
 		before, after = before[:len(before)-1], after[:len(after)-1]
 	}
 	for i := 0; len(before) > 0 || i < len(after); {
-		at, rest := path+"/"+strconv.Itoa(i), after[i:]
+		at, rest := strconv.AppendInt(append(path, '/'), int64(i), 10), after[i:]
 		switch {
 		case len(before) == 0 || comesLater(before[0], rest, len(rest)-len(before)):
 			d.put("add", at, rest[0])

@@ -114,6 +114,7 @@ func (d *policyDraft) podMutation() object {
 		return pick(g, "image: 'tool:1'", "image: 'tool'", "image: ''", "args: ['x']", "colour: 'red'", "securityContext: null", "tty: false", "env: []",
 			"env: [Object.spec.containers.env{name: 'B', value: string(variables.v0)}, Object.spec.containers.env{name: 'A', value: 'again'}]",
 			"ports: [Object.spec.containers.ports{containerPort: 80, name: 'web'}]",
+			"ports: [], volumeMounts: []", "args: []",
 			"ports: [Object.spec.containers.ports{containerPort: 80.0, protocol: 'UDP'}]",
 			"resources: Object.spec.containers.resources{limits: {'cpu': '0.5', 'memory': '1024Mi'}}",
 			"readinessProbe: Object.spec.containers.readinessProbe{httpGet: Object.spec.containers.readinessProbe.httpGet{port: 8080}}")

@@ -35,7 +35,7 @@ func NewConfiguration(v ref.Val) (*Configuration, error) {
 	if values.Size(v, maxAdded) > maxAdded {
 		return nil, fmt.Errorf("ApplyConfiguration: %w", errTooLarge)
 	}
-	if fields, isOrdinary := ordinaryContent(v, site{}); isOrdinary {
+	if fields, isOrdinary := ordinaryContent(v, site{merged: true}); isOrdinary {
 		return &Configuration{fields.(map[string]any), true}, nil
 	}
 	if err := object.CheckTypeNamesMatchFieldPathNames(); err != nil {

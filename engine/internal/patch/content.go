@@ -20,6 +20,8 @@ type site struct {
 	typeName string
 	// nested is set within a list or map literal of an initializer.
 	nested bool
+	// merged is set in an ApplyConfiguration, where an empty list stays the nil slice that Kubernetes makes of it.
+	merged bool
 }
 
 // ordinaryContent converts a value that Kubernetes' conversion is sure to accept and to leave as it is.
@@ -43,6 +45,10 @@ func ordinaryContent(v ref.Val, at site) (content any, ok bool) {
 		}
 		return entries, true
 	case *values.List:
+		if at.merged && !at.nested && len(v.Items()) == 0 {
+			_, isBuilt := v.Value().([]ref.Val) // A list that is read from the object stays as it is.
+			return []any(nil), isBuilt
+		}
 		items := make([]any, len(v.Items()))
 		for i, item := range v.Items() {
 			if items[i], ok = ordinaryContent(item, at.within()); !ok {
@@ -64,7 +70,7 @@ func ordinaryContent(v ref.Val, at site) (content any, ok bool) {
 	return nil, false
 }
 
-func (s site) within() site { return site{s.typeName, s.typeName != ""} }
+func (s site) within() site { return site{s.typeName, s.typeName != "", s.merged} }
 
 func initializerContent(v *dynamic.ObjectVal, at site) (content any, ok bool) {
 	typeName, fields := v.Type().TypeName(), values.FieldsOf(v)
@@ -73,7 +79,7 @@ func initializerContent(v *dynamic.ObjectVal, at site) (content any, ok bool) {
 	}
 	entries := make(map[string]any, len(fields))
 	for name, field := range fields {
-		var inner site
+		inner := site{merged: at.merged}
 		switch field.(type) {
 		case types.String, types.Bool, types.Int:
 		default:

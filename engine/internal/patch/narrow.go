@@ -120,9 +120,13 @@ func (p position) widen(live, merged any) any {
 	return merged
 }
 
+func isKeyed(l *schema.List) bool {
+	return l != nil && l.ElementRelationship == schema.Associative && len(l.Keys) > 0
+}
+
 // indexByKeys returns nil unless the list is merged by key, and each element has keys of its own.
 func indexByKeys(l *schema.List, list []any) map[string]any {
-	if l == nil || l.ElementRelationship != schema.Associative || len(l.Keys) == 0 || len(list) == 0 {
+	if !isKeyed(l) || len(list) == 0 {
 		return nil
 	}
 	index := make(map[string]any, len(list))
