@@ -74,3 +74,22 @@ func TestAMutationThatRepeatsALargeValueIsThePolicysError(t *testing.T) {
 		}
 	}
 }
+
+func TestThePatchIsTheSameWhenOnlyItIsWanted(t *testing.T) {
+	body := review(`object: {apiVersion: v1, kind: Pod, spec: {containers: [{name: app}]}, metadata: {name: web, managedFields: [
+		{manager: kubectl, operation: Update, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:containers": {"k:{\"name\":\"app\"}": {}}}}}]}}`)
+	label := merging("a", "Object{metadata: Object.metadata{labels: {'tier': 'web'}}}")
+	for want, later := range map[string]string{
+		`"/spec/hostname","value":"web"`:               "[JSONPatch{op: 'add', path: '/spec/hostname', value: object.metadata.labels.tier}]",
+		`"/spec/hostname","value":"kubectl"`:           "[JSONPatch{op: 'add', path: '/spec/hostname', value: object.metadata.managedFields[0].manager}]",
+		`"/metadata/managedFields/0/manager","value":`: "[JSONPatch{op: 'replace', path: '/metadata/managedFields/0/manager', value: 'other'}]",
+		`"remove","path":"/metadata/managedFields"`:    "[JSONPatch{op: 'replace', path: '/metadata', value: {'name': 'web'}}]",
+	} {
+		e, request := newEngine(label, patching("b", later)), must(engine.Decode(body))
+		request.PatchOnly = true
+		got, whole := string(must(e.Mutate(t.Context(), request, engine.AllPolicies)).Patch), string(decide(t, e.Mutate, engine.AllPolicies, body).Patch)
+		if got != whole || !strings.Contains(got, want) {
+			t.Errorf("%s:\n got %s\nwant %s, with %s", later, got, whole, want)
+		}
+	}
+}

@@ -120,3 +120,18 @@ func TestShippedWorkloadsAreJudgedWithoutTheirDefinitions(t *testing.T) {
 		}
 	}
 }
+
+func TestATemplateFromTheServerStillGetsThePodsOwnDefaults(t *testing.T) {
+	e := newEngine(strings.Replace(denying("p", `matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]},
+		validations: [{expression: "false", messageExpression: "[string(object.spec.containers[0].resources.requests.cpu), string(object.spec.enableServiceLinks),
+			string(object.spec.containers[0].ports[0].hostPort), string(object.spec.tolerations[0].operator)].join(' ')"}]`),
+		"{name: p}", "{name: p, annotations: {"+policies.PodTemplatesAnnotation+": 'true'}}", 1))
+	for _, scheduler := range []string{"", "schedulerName: default-scheduler,"} {
+		got := decide(t, e.Validate, engine.AllPolicies, review(`kind: {group: apps, version: v1, kind: DaemonSet}, resource: {group: apps, version: v1, resource: daemonsets},
+			object: {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: web}, spec: {template: {spec: {`+scheduler+` hostNetwork: true,
+			containers: [{name: app, ports: [{containerPort: 80}], resources: {limits: {cpu: "1"}}}]}}}}`)).ClientMessage()
+		if !strings.HasSuffix(got, ": 1 true 80 Exists") {
+			t.Errorf("with %q: %s", scheduler, got)
+		}
+	}
+}

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"go.uber.org/zap/zapcore"
 	"go.uber.org/zap"
 
 	"github.com/celgate/celgate/engine"
@@ -69,7 +71,7 @@ func TestCountsAndLogsEachException(t *testing.T) {
 	f := unsynced()
 	decision := &engine.Decision{Allowed: true, Exceptions: []engine.ExceptionUse{{Exception: "legacy", Policy: "pinned", Binding: "everywhere"}}}
 	f.metrics.countPolicies("validate", decision)
-	call{log: f.log, request: &engine.Request{}, outcome: resultAllowed}.logDecision(decision)
+	call{log: f.log, request: &engine.Request{}, outcome: resultAllowed}.logDecision(decision, f.requestLog)
 	if got := testutil.ToFloat64(f.metrics.exceptions.get(labelValues{"legacy", "pinned"})); got != 1 {
 		t.Errorf("counted %v uses, want 1", got)
 	}
@@ -95,5 +97,28 @@ func TestCheckAnswersBeforePoliciesAreLive(t *testing.T) {
 	broken := strings.Replace(review(`{}, "data": {"a.yaml": "["}`), `"metadata": {`, `"metadata": {"labels": {"celgate.dev/policy": "true"}, `, 1)
 	if got := decode(t, f.post("/configmaps", broken).Body).Response; got.UID != "42" || got.Allowed || !strings.Contains(got.Result.Message, "default/shop/a.yaml:1") {
 		t.Errorf("got %v", got)
+	}
+}
+
+type writes []string
+
+func (w *writes) Write(text []byte) (int, error) {
+	*w = append(*w, string(text))
+	return len(text), nil
+}
+
+func TestARequestsLinesTakeOneWriteBeforeItsAnswer(t *testing.T) {
+	f, written := unsynced(), new(writes)
+	batches := &zapcore.BufferedWriteSyncer{WS: zapcore.AddSync(written), FlushInterval: time.Hour}
+	defer func() { must(t, batches.Stop()) }()
+	f.requestLog = newLogger(batches, zapcore.InfoLevel)
+	f.swap(loadPaths(t, nil, "testdata/effects.yaml"))
+	f.post("/validate", review(tokenSpec))
+	if len(*written) != 1 {
+		t.Fatalf("the writes are %q", *written)
+	}
+	text := (*written)[0]
+	if lines := strings.Count(text, "\n"); lines < 3 || strings.Count(text, `"phase":"validate"`) != lines || strings.Count(text, `"policy":`) != lines {
+		t.Errorf("the lines are:\n%s", text)
 	}
 }

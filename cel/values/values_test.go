@@ -3,6 +3,7 @@ package values
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -94,5 +95,39 @@ func TestPartialReportsGuesses(t *testing.T) {
 		if guessed != c.guesses {
 			t.Errorf("%s: guessed is %v", what, guessed)
 		}
+	}
+}
+
+// Long lists are cut out of the text by their brackets, so brackets, quotes and backslashes within strings must not mislead.
+func TestListsThatAreParsedLaterReadTheSame(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	text := func() (s string) {
+		for range random.IntN(12) {
+			s += []string{"[", "]", `"`, `\`, `\\`, "+1", "{", "padding of some length"}[random.IntN(8)]
+		}
+		return s
+	}
+	var value func(depth int) any
+	value = func(depth int) any {
+		items, entries := []any{}, map[string]any{}
+		for i := random.IntN(4); i > 0 && depth > 0; i-- {
+			items, entries[text()] = append(items, value(depth-1)), value(depth-1)
+		}
+		return []any{items, entries, text(), int64(depth)}[random.IntN(4)]
+	}
+	var d Document
+	deferred := 0
+	for range 1000 {
+		want := map[string]any{text(): value(3), "list": []any{value(2), text()}}
+		encoded, _ := utiljson.Marshal(want)
+		got := parse(t, &d, string(encoded))
+		if settle(got); !reflect.DeepEqual(got.Value(), want) {
+			t.Fatalf("%s reads as %v", encoded, got)
+		}
+		deferred += d.deferred.used
+		d.Reset()
+	}
+	if deferred < 100 {
+		t.Errorf("only %d lists were parsed later", deferred)
 	}
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,5 +50,26 @@ func TestVersions(t *testing.T) {
 		if !slices.Equal(got, step.want) {
 			t.Fatalf("%s: got %q, want %q", step.title, got, step.want)
 		}
+	}
+}
+
+func TestAPreviewHoldsWhatBearsOnTheConfigMap(t *testing.T) {
+	binding := func(name string, created int64, binding, policy string) *corev1.ConfigMap {
+		cm := configMap(name, created, "", "")
+		cm.Data["policy.yaml"] = fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding,
+  metadata: {name: %s}, spec: {policyName: %s, validationActions: [Deny]}}`, binding, policy)
+		return cm
+	}
+	now := Latest(new(Store).Update([]*corev1.ConfigMap{
+		configMap("rival", 1, "p", "true"), configMap("unrelated", 2, "q", "true"),
+		binding("first", 3, "taken", "r"), binding("second", 4, "taken", "p"), binding("third", 5, "free", "p"),
+	}, nil))
+	applied := configMap("new", 6, "p", "false")
+	next, warnings := now.Preview(applied, new(Store).Update([]*corev1.ConfigMap{applied}, nil)[0].Good.Set)
+	if all := next.Set.Policies; len(all) != 1 || len(all[0].Bindings) != 1 || all[0].Bindings[0].Name != "free" {
+		t.Errorf("the preview has the policies %+v", all)
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "the ConfigMaps rival and new") {
+		t.Errorf("the warnings are %q", warnings)
 	}
 }
