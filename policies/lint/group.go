@@ -66,20 +66,15 @@ type group struct {
 type ensemble struct {
 	policies.Set
 	groups  []*group
-	objects []policies.Object
+	objects paramIndex
 	// complete says that no other policies or bindings exist.
 	complete bool
+	madeUp   map[containerField]bool
 }
 
-func groupByPolicy(set policies.Set, objects []policies.Object) (groups []*group) {
+func groupByPolicy(set policies.Set, objects paramIndex) (groups []*group) {
 	for _, policy := range set.Policies {
-		g := &group{policy: policy.Policy, bindings: policy.Bindings}
-		for _, o := range ofParamKind(policy.Policy, objects) {
-			if slices.ContainsFunc(g.bindings, func(b *policies.Binding) bool { return finds(b, o) }) {
-				g.params = append(g.params, o)
-			}
-		}
-		groups = append(groups, g)
+		groups = append(groups, &group{policy: policy.Policy, bindings: policy.Bindings, params: objects.foundBy(policy)})
 	}
 	for _, binding := range set.Bindings {
 		if set.Find(binding.PolicyID()) == nil {

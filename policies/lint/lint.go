@@ -48,10 +48,10 @@ func (l *Linter) Check(loaded *policies.Loaded) []policies.Finding {
 
 func (l *Linter) check(loaded *policies.Loaded, complete bool) []policies.Finding {
 	l.Define(loaded.Objects)
-	all := &ensemble{Set: loaded.Set, objects: loaded.Objects, complete: complete}
+	all := &ensemble{Set: loaded.Set, objects: indexParams(loaded.Objects), complete: complete, madeUp: map[containerField]bool{}}
 	known := l.groups
 	l.groups = map[*policies.Policy]*group{}
-	for _, g := range groupByPolicy(loaded.Set, loaded.Objects) {
+	for _, g := range groupByPolicy(loaded.Set, all.objects) {
 		g.catalog = l.catalog
 		if earlier := known[g.policy]; earlier.isLike(g) {
 			g = earlier

@@ -43,7 +43,7 @@ func immutableField(g *group) []advice {
 // WedgedUpdates gives, by the name of a mutating policy, the resources for which it breaks the rule immutable-field.
 func WedgedUpdates(set policies.Set) map[string][]string {
 	wedged, known := map[string][]string{}, newCatalog(kinds.Builtin(), 0)
-	for _, g := range groupByPolicy(set, nil) {
+	for _, g := range groupByPolicy(set, paramIndex{}) {
 		if g.policy == nil || g.policy.Phase != policies.Mutating {
 			continue
 		}

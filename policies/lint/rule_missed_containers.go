@@ -70,12 +70,28 @@ func (e *ensemble) misses(w *walk, spec, list string, relevant []string) bool {
 			return false
 		}
 		path := spec + "." + list + "[]." + name
-		// A policy that checks the same field of all containers is about something else, such as another part of securityContext.
-		makesUp := func(other *walk) bool {
-			return other.body == w.body && other.containers.fields.Has(path) && !other.containers.fields.Has(spec+".containers[]."+name)
-		}
-		return !w.containers.fields.Has(path) && !slices.ContainsFunc(e.groups, func(g *group) bool { return slices.ContainsFunc(g.walks, makesUp) })
+		return !w.containers.fields.Has(path) && !e.makesUp(containerField{w.body, path, spec + ".containers[]." + name})
 	})
+}
+
+// containerField is a field of a kind's init or ephemeral containers, and the same field of its ordinary ones.
+type containerField struct {
+	body           *kinds.Kind
+	path, ordinary string
+}
+
+// makesUp reports whether some policy checks the field on those containers alone. One that checks the same field of all containers is about
+// something else, such as another part of securityContext. Many policies miss the same field, so the answer is kept.
+func (e *ensemble) makesUp(f containerField) bool {
+	closed, known := e.madeUp[f]
+	if !known {
+		closes := func(w *walk) bool {
+			return w.body == f.body && w.containers.fields.Has(f.path) && !w.containers.fields.Has(f.ordinary)
+		}
+		closed = slices.ContainsFunc(e.groups, func(other *group) bool { return slices.ContainsFunc(other.walks, closes) })
+		e.madeUp[f] = closed
+	}
+	return closed
 }
 
 func (w *walker) noteContainerRead(parent string, t kinds.Type, name string, at place) {

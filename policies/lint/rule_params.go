@@ -88,7 +88,9 @@ func missingParams(g *group) (all []advice) {
 		if *b.ParamRef.ParameterNotFoundAction == admissionregistrationv1.AllowAction {
 			outcome = "the policy does nothing"
 		}
-		for _, o := range ofParamKind(g.policy, g.ensemble.objects) {
+		candidates, before := g.ensemble.objects.at(g.policy, "", ""), len(all)
+		for i := 0; i < len(candidates) && len(all) == before; i++ {
+			o := g.ensemble.objects.all[candidates[i]]
 			switch name := object.Name(o.Content); {
 			case name == b.ParamRef.Name:
 				all = append(all, adviceAt(wholeField("spec.paramRef.namespace"), "%s is in another namespace, so %s; did you mean %q?", name, outcome, object.Namespace(o.Content)).about(b))
@@ -102,21 +104,6 @@ func missingParams(g *group) (all []advice) {
 
 func (e *ensemble) isNamed(param string) bool {
 	return slices.ContainsFunc(e.Bindings, func(b *policies.Binding) bool { return b.ParamRef != nil && b.ParamRef.Name == param })
-}
-
-func ofParamKind(p *policies.Policy, objects []policies.Object) (found []policies.Object) {
-	for i := 0; p.ParamKind != nil && i < len(objects); i++ {
-		if o := objects[i]; o.Content["kind"] == p.ParamKind.Kind && o.Content["apiVersion"] == p.ParamKind.APIVersion {
-			found = append(found, o)
-		}
-	}
-	return found
-}
-
-// finds takes an object with no namespace to be bound for the one that the binding names.
-func finds(b *policies.Binding, param policies.Object) bool {
-	namespace := object.Namespace(param.Content)
-	return b.Selects(param.Content) && (namespace == "" || b.ParamRef.Namespace == "" || namespace == b.ParamRef.Namespace)
 }
 
 // missingParamKey finds a plain read of a key that none of the params among the files has.
