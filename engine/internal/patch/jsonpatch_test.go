@@ -55,7 +55,7 @@ func asKubernetes(steps []step) (result string) {
 			result = requestFails
 		}
 	}()
-	text, err := v4.Patch(operations(steps)).Apply([]byte(sample))
+	text, err := operations(steps).Apply([]byte(sample))
 	if errors.Is(err, v4.ErrTestFailed) {
 		text = []byte(sample)
 	} else if err != nil {
