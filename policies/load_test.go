@@ -97,6 +97,8 @@ status: {observedGeneration: 2, typeChecking: {}}`
 7:18: error: metadata.name: Pod "team" is already defined at f:3:18`},
 		{"misspelt kind", edit(binding, "Binding", "Bindnig"), `
 2:7: error: kind: Unsupported value: "ValidatingAdmissionPolicyBindnig": supported values: "ValidatingAdmissionPolicyBinding"`},
+		{"an unknown kind of celgate's own", "apiVersion: celgate.dev/v1alpha1\nkind: Generator", `
+2:7: error: kind: Unsupported value: "Generator": supported values: "GeneratingPolicy", "PolicyException", "WorkloadKind", "PolicyTest"`},
 		{"misspelt group", edit(binding, "admissionreg", "admisionreg"), `
 1:13: error: apiVersion: Unsupported value: "admisionregistration.k8s.io/v1": supported values: "admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"`},
 		{"removed version", edit(webhooks, "io/v1", "io/v1beta1"), `

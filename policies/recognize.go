@@ -81,6 +81,9 @@ func (m parsed) checkKind(inConfigMap bool) *field.Error {
 		return field.NotSupported(field.NewPath("kind"), m.Type.Kind, []string{meant})
 	case !known && Closest(group, []string{admissionGroup, "admissionregistration"}) != "":
 		return field.NotSupported(field.NewPath("kind"), m.Type.Kind, admissionKindNames)
+	case !known && group == ownGroup && m.Type.Kind != TestKind:
+		own := slices.DeleteFunc(slices.Clone(admissionKindNames), func(name string) bool { return admissionKinds[name].group != ownGroup })
+		return field.NotSupported(field.NewPath("kind"), m.Type.Kind, append(own, TestKind))
 	case inConfigMap && !kind.isPolicy:
 		return field.Invalid(field.NewPath("kind"), m.Type.Kind, "a policy ConfigMap may hold only policies, bindings and exceptions")
 	}

@@ -119,7 +119,7 @@ func TestInvalidTests(t *testing.T) {
 		"- {name: c, expct: allowed}":            `p.test.yaml:7:13: error: unknown field "expct"; did you mean "expect"?`,
 		"- {name: c, user: [a]}":                 "p.test.yaml:7:13: error: user: found array, expected string",
 		"- {name: c, authorizer: {allow: true}}": `p.test.yaml:7:13: error: authorizer: unknown field "[0].allow"`,
-		"- {name: c, expect: allowed}\n---\n{apiVersion: celgate.dev/v1alpha1, kind: Tests, metadata: {name: u}, cases: [{name: c, object: pod.yaml, expect: allowed}]}": "p.test.yaml:9:1: error: a test has apiVersion celgate.dev/v1alpha1 and kind PolicyTest",
+		"- {name: c, expect: allowed}\n---\n{apiVersion: celgate.dev/v1alpha1, kind: Tests, metadata: {name: u}, cases: [{name: c, object: pod.yaml, expect: allowed}]}": `p.test.yaml:9:42: error: kind: Unsupported value: "Tests": supported values: "GeneratingPolicy", "PolicyException", "WorkloadKind", "PolicyTest"`,
 
 		"- {name: c}": `p.test.yaml:7:3: error: expect must be one of [allowed denied warned audited observed patched generated unmatched error], not ""`,
 	} {
