@@ -40,7 +40,7 @@ func paceCollector(ctx context.Context, served *atomic.Int64) {
 			recent, before = [3]uint64{recent[1], recent[2], min(allocated-before, uint64(served.Swap(0))*garbagePerRequest)}, allocated
 		}
 		garbage := min(max(2*slices.Min(recent[:]), leastGarbage), mostGarbage)
-		if percent := int(max(100*garbage/max(samples[0].Value.Uint64(), 4<<20), 100)); percent != current {
+		if percent := 100 * int(max(garbage/max(samples[0].Value.Uint64(), 4<<20), 1)); percent != current {
 			current = percent
 			debug.SetGCPercent(percent)
 		}
