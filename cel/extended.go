@@ -145,9 +145,12 @@ var groupEscapes = regexp.MustCompile(`\\[\d\\]|\$`)
 const maxReplaced = 16 << 20
 
 func replaceMatches(args ...ref.Val) ref.Val {
-	pattern, err := regexp.Compile(text(args, 1))
-	if err != nil {
-		return types.WrapErr(err)
+	pattern := patterns.get(text(args, 1))
+	if pattern == nil { // It is malformed, or too large to keep.
+		var err error
+		if pattern, err = regexp.Compile(text(args, 1)); err != nil {
+			return types.WrapErr(err)
+		}
 	}
 	source, replacement := text(args, 0), text(args, 2)
 	if (len(source)+1)*len(replacement) > maxReplaced && (len(pattern.FindAllStringIndex(source, -1))*len(replacement)+len(source)*strings.Count(replacement, `\`)) > maxReplaced {

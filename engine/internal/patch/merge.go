@@ -62,11 +62,14 @@ func (p position) mergeMap(m *schema.Map, live, patch map[string]any) (merged an
 
 // mergeList puts a new item before the next one that the patch names, or else at the end.
 func (p position) mergeList(l *schema.List, live, patch []any) (merged any, ok bool) {
-	named, existing := indexByKeys(l, patch), indexByKeys(l, live)
-	if len(patch) == 0 && isKeyed(l) && len(live) == 0 {
+	if !isKeyed(l) {
+		return nil, false
+	}
+	if len(patch) == 0 && len(live) == 0 {
 		return patch, true
 	}
-	if !isKeyed(l) || named == nil && len(patch) > 0 || existing == nil && len(live) > 0 {
+	named, existing := indexByKeys(l, patch), indexByKeys(l, live)
+	if named == nil && len(patch) > 0 || existing == nil && len(live) > 0 {
 		return nil, false
 	}
 	items, rest := make([]any, 0, len(live)+len(patch)-min(len(live), len(patch))), live

@@ -12,7 +12,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/policies"
@@ -94,11 +93,7 @@ func (o *rbacOptions) writeRole(out io.Writer, namespace string, rules []rbacv1.
 			"subjects": []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: o.namespace, Name: o.account}},
 		},
 	} {
-		text, err := yaml.Marshal(document)
-		if err == nil {
-			_, err = fmt.Fprintf(out, "---\n%s", text)
-		}
-		if err != nil {
+		if err := report.WriteDocument(out, document); err != nil {
 			return err
 		}
 	}

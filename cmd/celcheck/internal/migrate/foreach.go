@@ -14,14 +14,7 @@ func (t *translator) elements(source string) value {
 	defer t.at(".list")()
 	var list value
 	required := t.requiring(func() { list = t.query(source, nil) })
-	if list.types != listType {
-		list = t.convert(list, func(v value) value {
-			if v.types.has(listType | nullType) {
-				return v
-			}
-			return listValue([]value{v})
-		})
-	}
+	list = t.asList(list)
 	list.valid = and(required, list.valid)
 	return list
 }

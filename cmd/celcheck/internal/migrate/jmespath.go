@@ -170,7 +170,7 @@ func (t *translator) projection(list value, filter *jmespath.ASTNode, right jmes
 
 func (t *translator) multiSelect(node jmespath.ASTNode, current value) value {
 	if current.choice != nil || current.types.has(nullType) {
-		current = t.narrow(current, anyType&^nullType)
+		current = t.narrow(current, notNull)
 	}
 	items, fields := []value{}, map[string]value{}
 	for _, child := range node.Children {
@@ -229,7 +229,7 @@ func (t *translator) otherwise(left, right value) value {
 		optional := atom(left.optional).call("or", atom(right.optional))
 		v = value{shape: left.union(right.shape), code: optional.call("value"), optional: optional.text, present: optional.call("hasValue")}
 	default:
-		then := t.narrow(left.bare(), anyType&^nullType).bare()
+		then := t.narrow(left.bare(), notNull).bare()
 		then.nonEmpty = true
 		v = t.either(isTruthy, then, right)
 		if v.choice != nil && v.choice.when.is(isTruthy) && v.present.isTrue() && isOneType && left.types != numberType {

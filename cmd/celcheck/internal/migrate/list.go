@@ -99,7 +99,7 @@ func (t *translator) project(v value, f func(item value) (keep expr, result valu
 	}
 	through := func(item value) (expr, value) {
 		keep, result := f(item)
-		result = t.narrow(result, anyType&^nullType)
+		result = t.narrow(result, notNull)
 		return and(keep, result.present), result.bare()
 	}
 	projected := t.fromLoops(each(t.loopsOf(v), func(l loop) loop {
@@ -167,20 +167,9 @@ func (t *translator) flatten(v value) value {
 	if v.present.isFalse() || !v.item().types.has(listType) && !v.item().types.has(nullType) {
 		return v
 	}
-	asList := func(item value) value {
-		if item.types == listType {
-			return item
-		}
-		return t.convert(item, func(item value) value {
-			if item.types.has(listType | nullType) {
-				return item
-			}
-			return listValue([]value{item})
-		})
-	}
 	var loops []loop
 	for _, item := range v.items {
-		loops = t.concatenate(loops, t.loopsOf(asList(item).onlyIf(v.present)))
+		loops = t.concatenate(loops, t.loopsOf(t.asList(item).onlyIf(v.present)))
 	}
 	if v.items == nil {
 		for _, l := range t.loopsOf(v) {
@@ -188,7 +177,7 @@ func (t *translator) flatten(v value) value {
 				if l.flat {
 					return always, t.flatten(result)
 				}
-				return always, asList(result)
+				return always, t.asList(result)
 			})
 			next.flat = true
 			loops = append(loops, next)
@@ -196,7 +185,7 @@ func (t *translator) flatten(v value) value {
 	}
 	flat := t.fromLoops(loops)
 	flat.valid, flat.present, flat.total = v.valid, v.present, true
-	flat.gaps = t.exists(v, func(item value) expr { return not(asList(item).present) })
+	flat.gaps = t.exists(v, func(item value) expr { return not(t.asList(item).present) })
 	if v.items != nil && len(loops) == 1 && loops[0].list.precedence == additive {
 		flat.loops[0].list = t.named("all_"+singular(loops[0].element.name)+"s", loops[0].list)
 	}
@@ -323,4 +312,17 @@ func (t *translator) entries(v value) value {
 	}}})
 	pairs.valid, pairs.present, pairs.total = v.valid, v.present, true
 	return pairs
+}
+
+// asList puts any value but a list or null in a list of its own.
+func (t *translator) asList(v value) value {
+	if v.types == listType {
+		return v
+	}
+	return t.convert(v, func(v value) value {
+		if v.types.has(listType | nullType) {
+			return v
+		}
+		return listValue([]value{v})
+	})
 }

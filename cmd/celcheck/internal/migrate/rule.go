@@ -148,7 +148,7 @@ func (t *translator) requirePreconditions(c *conversion, r *rule) {
 // allowExisting sets the annotation for a rule that reads nothing but the object.
 func (t *translator) allowExisting(c *conversion, r *rule) {
 	switch {
-	case r.Validate.AllowExistingViolations != nil && !*r.Validate.AllowExistingViolations || !t.mayBe(v1.Update) || !t.mayBe(v1.Create):
+	case !t.allowsExisting(r):
 	case !t.Native:
 		c.turnOn(policies.AllowExistingViolationsAnnotation)
 	case c.denies():

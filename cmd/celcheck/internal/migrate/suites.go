@@ -108,10 +108,11 @@ func (s suite) policyPaths() []string {
 
 // read gives the documents in the files that some keys name.
 func (s suite) read(within object.Map, keys ...string) (all []object.Map, err error) {
-	sources, err := manifest.ReadPaths(s.paths(within, keys...), nil)
-	if len(s.paths(within, keys...)) == 0 {
+	paths := s.paths(within, keys...)
+	if len(paths) == 0 {
 		return nil, nil
 	}
+	sources, err := manifest.ReadPaths(paths, nil)
 	for _, source := range sources {
 		documents, broken := readDocuments(source)
 		all, err = append(all, documents...), cmp.Or(err, broken)

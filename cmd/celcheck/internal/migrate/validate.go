@@ -157,7 +157,7 @@ func (t *translator) validateRule(c *conversion, r *rule) {
 // existingViolation holds for an update that Kyverno lets through because the old object fails the rule too.
 // Kyverno judges that object as if it were being created. celgate's annotation does the same for most rules, and is shorter.
 func (t *translator) existingViolation(c *conversion, r *rule, violated answer) expr {
-	if r.Validate.AllowExistingViolations != nil && !*r.Validate.AllowExistingViolations || !t.mayBe(v1.Update) || !t.mayBe(v1.Create) {
+	if !t.allowsExisting(r) {
 		return never
 	}
 	whole := func(operation v1.OperationType, s scope) answer {
@@ -185,4 +185,10 @@ func (t *translator) existingViolation(c *conversion, r *rule, violated answer) 
 		failsNow = or(violated.yes, violated.no)
 	}
 	return t.named("alreadyViolated", and(relate(atom("request.operation"), "==", quote("UPDATE")), before, failsNow))
+}
+
+// allowsExisting reports whether Kyverno would let an object that already breaks the rule be updated.
+func (t *translator) allowsExisting(r *rule) bool {
+	allowed := r.Validate.AllowExistingViolations
+	return (allowed == nil || *allowed) && t.mayBe(v1.Update) && t.mayBe(v1.Create)
 }

@@ -15,14 +15,19 @@ import (
 func WritePolicyReports(out io.Writer, ledger *audit.Ledger, api audit.ReportAPI) error {
 	for _, namespace := range ledger.Namespaces() {
 		for report := range ledger.Reports(api, "celcheck", namespace, ledger.Subjects(namespace), math.MaxInt) {
-			text, err := yaml.Marshal(report)
-			if err == nil {
-				_, err = fmt.Fprintf(out, "---\n%s", text)
-			}
-			if err != nil {
+			if err := WriteDocument(out, report); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// WriteDocument adds a Kubernetes object to a stream of YAML documents.
+func WriteDocument(out io.Writer, document any) error {
+	text, err := yaml.Marshal(document)
+	if err == nil {
+		_, err = fmt.Fprintf(out, "---\n%s", text)
+	}
+	return err
 }
