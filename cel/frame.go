@@ -160,9 +160,7 @@ func (f *Frame) runMetered(p *Program, budget uint64) bool {
 		}
 		f.results, f.spent = append(f.results, errCostLimit), f.spent+f.cost
 	}
-	for _, v := range p.variables {
-		f.spent += v.spent(f)
-	}
+	f.spent += f.variablesCost(p)
 	return f.spent <= budget
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+
+	"github.com/celgate/celgate/cel/values"
 )
 
 // A level is something that a value can depend on, from the slowest changing to the fastest.
@@ -59,13 +61,13 @@ func (t term) plus(cost uint64) term { return term{node: t.node, cost: t.cost + 
 // Planner builds one graph from many expressions. Add all programs, call Finish, and then run them
 // from any number of goroutines.
 type Planner struct {
-	nodes   map[string]term // The key is the node's recipe.
-	scalars map[ref.Val]*node
-	count   int
-	key     []byte
-	memos   *atomic.Int32 // It counts the memos that the planner and its branches have given out.
-	scratch *Frame
-	version Version
+	nodes     map[string]term // The key is the node's recipe.
+	constants map[ref.Val]*node
+	count     int
+	key       []byte
+	memos     *atomic.Int32 // It counts the memos that the planner and its branches have given out.
+	scratch   *Frame
+	version   Version
 }
 
 // NewPlanner returns a planner with an empty graph, whose programs answer as a version of Kubernetes does.
@@ -74,13 +76,13 @@ func NewPlanner(v Version) *Planner { return (&Planner{memos: new(atomic.Int32),
 // Branch returns a planner with a graph of its own, whose programs may run on one Frame with p's.
 // It may be called at any time, also after Finish.
 func (p *Planner) Branch() *Planner {
-	branch := &Planner{nodes: map[string]term{}, scalars: map[ref.Val]*node{}, memos: p.memos, version: p.version, scratch: &Frame{folding: true, buildLimit: maxFoldedBytes}}
+	branch := &Planner{nodes: map[string]term{}, constants: map[ref.Val]*node{}, memos: p.memos, version: p.version, scratch: &Frame{folding: true, buildLimit: maxFoldedBytes}}
 	branch.scratch.Begin(context.Background(), nil, 0)
 	return branch
 }
 
 // Finish frees what only planning needed.
-func (p *Planner) Finish() { p.nodes, p.scalars, p.scratch = nil, nil, nil }
+func (p *Planner) Finish() { p.nodes, p.constants, p.scratch = nil, nil, nil }
 
 // recipe describes a node. Two with the same name and operands are the same node.
 type recipe struct {
@@ -148,21 +150,21 @@ func (p *Planner) fold(n *node) (folded term, ok bool) {
 	return p.constant(f.results[0]).plus(f.cost), true
 }
 
-// constant shares scalars by value. Any other constant is shared through the recipe that it was folded from.
+// constant shares scalars by value, and lists and objects by identity. Any other constant is shared through the recipe that it was folded from.
 func (p *Planner) constant(v ref.Val) term {
-	var scalar, boolean bool
+	var shared, boolean bool
 	switch v.(type) {
 	case types.Bool:
-		scalar, boolean = true, true
-	case types.String, types.Int, types.Uint, types.Null: // Double is left out, since 0.0 equals -0.0.
-		scalar = true
+		shared, boolean = true, true
+	case types.String, types.Int, types.Uint, types.Null, *values.List, *values.Map: // Double is left out, since 0.0 equals -0.0.
+		shared = true
 	}
-	if scalar && p.scalars[v] != nil {
-		return term{node: p.scalars[v]}
+	if shared && p.constants[v] != nil {
+		return term{node: p.constants[v]}
 	}
 	n := p.newNode(node{constant: v, boolean: boolean, instant: true, run: func(*Frame) ref.Val { return v }})
-	if scalar {
-		p.scalars[v] = n
+	if shared {
+		p.constants[v] = n
 	}
 	return term{node: n}
 }

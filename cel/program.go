@@ -86,8 +86,10 @@ func (e *Expression) Failure(err ref.Val) string {
 	return fmt.Sprintf("expression '%s' resulted in error: %v", e.Source, err)
 }
 
-func (p *Program) plan(e *Expression) term {
-	return (&builder{Planner: p.planner, program: p, checker: e.checker}).build(e.tree)
+func (p *Program) plan(e *Expression) term { return p.builder(e).build(e.tree) }
+
+func (p *Program) builder(e *Expression) *builder {
+	return &builder{Planner: p.planner, program: p, checker: e.checker}
 }
 
 // builder turns one expression's syntax into nodes.

@@ -17,15 +17,24 @@ type variable struct {
 	fixed uint64 // This is the cost when the value is a constant.
 }
 
-// spent is the variable's cost, if any policy has read it during this request.
-func (v *variable) spent(f *Frame) uint64 {
+// computed gives the variable's value and cost, or nil and zero if no policy has read it during this request.
+func (v *variable) computed(f *Frame) (ref.Val, uint64) {
 	if v.value.constant != nil {
-		return v.fixed
+		return v.value.constant, v.fixed
 	}
 	if m := &f.memos[v.value.slot]; m.stamp == f.stamps[v.value.depends.innermost()] {
-		return m.cost
+		return m.value, m.cost
 	}
-	return 0
+	return nil, 0
+}
+
+// variablesCost is the cost of those of a program's variables that have been computed.
+func (f *Frame) variablesCost(p *Program) (total uint64) {
+	for _, v := range p.variables {
+		_, cost := v.computed(f)
+		total += cost
+	}
+	return total
 }
 
 // variable plans `variables` followed by steps.
@@ -63,7 +72,10 @@ func (p *Program) variable(name string) (term, bool) {
 		p.variables = append(p.variables, v)
 		body := p.plan(declared.Expression)
 		if body.constant != nil && body.cost <= celconfig.PerCallLimit {
-			v.value, v.fixed = p.planner.constant(blameVariable(name, body.constant)), body.cost
+			v.value, v.fixed = term{node: body.node}, body.cost
+			if isError(body.constant) {
+				v.value = p.planner.constant(blameVariable(name, body.constant))
+			}
 		} else {
 			v.value = p.planner.variable(name, body)
 		}

@@ -15,11 +15,10 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-// evaluation runs the policies of one phase on one request. Its inputs and plan are reset for each request.
+// evaluation runs the policies of one phase on one request. Its inputs are reset for each request.
 // The other fields are buffers that are reused.
 type evaluation struct {
 	inputs
-	plan *plan
 
 	frame                  cel.Frame
 	found, foundExceptions []int
@@ -31,7 +30,7 @@ type evaluation struct {
 // evaluate calls dispatch with an evaluation of the request, and adds the failures that it finds to d.
 func (e *Engine) evaluate(ctx context.Context, p *phase, request *Request, route Route, d *Decision, dispatch func(*evaluation) error) error {
 	r := &request.memory.evaluation
-	r.inputs, r.plan, r.failures = inputs{ctx: ctx, engine: e, request: request, decision: d}, noPolicies, r.failures[:0]
+	r.inputs, r.failures = inputs{ctx: ctx, engine: e, request: request, decision: d, plan: noPolicies}, r.failures[:0]
 	if !e.settings.Exempts(request.Namespace) {
 		r.plan = p.plan(request.shapeKey, &request.Shape, route, e)
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -23,6 +24,7 @@ type inputs struct {
 	engine   *Engine
 	request  *Request
 	decision *Decision
+	plan     *plan
 
 	// object and oldObject are nil when there is none. A mutation replaces object.
 	object, oldObject *values.Map
@@ -52,9 +54,9 @@ func (r *inputs) Input(input cel.Input) ref.Val {
 		}
 		return r.oldObject
 	case requestInput:
-		return r.requestValue(q.Resource)
+		return r.requestValue(r.plan.request())
 	case conditionRequestInput:
-		return r.requestValue(q.RequestResource)
+		return r.requestValue(r.plan.conditionRequest())
 	case namespaceInput:
 		return r.namespaceObject()
 	case authorizerInput:
@@ -66,29 +68,42 @@ func (r *inputs) Input(input cel.Input) ref.Val {
 	return types.NewErr("unknown input %d", input)
 }
 
-// requestValue is `request`. Kubernetes blanks its uid and objects, and leaves out the optional fields that are empty.
-func (r *inputs) requestValue(resource schema.GroupVersionResource) ref.Val {
+// requestValue is `request`. Kubernetes leaves out the optional fields that are empty.
+func (r *inputs) requestValue(shapeFields *values.Map) ref.Val {
 	q := r.request
+	fields := map[string]any{"dryRun": q.DryRun, "options": q.memory.sources.options}
+	if userInfo := r.userInfo(); userInfo != nil {
+		fields["userInfo"] = userInfo
+	} else {
+		fields["userInfo"] = map[string]any{}
+	}
+	if q.Name != "" {
+		fields["name"] = q.Name
+	}
+	if q.Namespace != "" {
+		fields["namespace"] = q.Namespace
+	}
+	return q.memory.document.Extend(shapeFields, fields)
+}
+
+// requestFields gives the part of `request` that is the same for all of a shape. Kubernetes blanks the uid and the objects.
+func (s Shape) requestFields(resource schema.GroupVersionResource) func() *values.Map {
 	kind := func(k schema.GroupVersionKind) any {
 		return map[string]any{"group": k.Group, "version": k.Version, "kind": k.Kind}
 	}
 	named := func(r schema.GroupVersionResource) any {
 		return map[string]any{"group": r.Group, "version": r.Version, "resource": r.Resource}
 	}
-	fields := map[string]any{
-		"uid": "", "object": nil, "oldObject": nil, "operation": q.Operation, "dryRun": q.DryRun,
-		"kind": kind(q.Kind), "resource": named(resource), "requestKind": kind(q.RequestKind), "requestResource": named(q.RequestResource),
-		"userInfo": map[string]any{}, "options": q.memory.sources.options,
-	}
-	if userInfo := r.userInfo(); userInfo != nil {
-		fields["userInfo"] = userInfo
-	}
-	for key, text := range map[string]string{"name": q.Name, "namespace": q.Namespace, "subResource": q.SubResource, "requestSubResource": q.SubResource} {
-		if text != "" {
-			fields[key] = text
+	return sync.OnceValue(func() *values.Map {
+		fields := map[string]any{
+			"uid": "", "object": nil, "oldObject": nil, "operation": s.Operation,
+			"kind": kind(s.Kind), "resource": named(resource), "requestKind": kind(s.RequestKind), "requestResource": named(s.RequestResource),
 		}
-	}
-	return q.memory.document.Record(fields)
+		if s.SubResource != "" {
+			fields["subResource"], fields["requestSubResource"] = s.SubResource, s.SubResource
+		}
+		return values.Shared(fields).(*values.Map)
+	})
 }
 
 func (r *inputs) userInfo() *values.Map {

@@ -10,6 +10,7 @@ import (
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 
 	"github.com/celgate/celgate/cel"
+	"github.com/celgate/celgate/cel/values"
 	"github.com/celgate/celgate/policies"
 )
 
@@ -23,6 +24,8 @@ type plan struct {
 	misconfigured bool
 	canFold       bool     // Some policy has one binding, to one object.
 	folded        []*param // The plan holds only while none of them is replaced.
+	// These give what `request` always has, for matchConditions and for the other expressions.
+	conditionRequest, request func() *values.Map
 
 	// These serve the plan that comes after a reload.
 	rules   *ruleMatcher
@@ -60,6 +63,7 @@ type plannedBinding struct {
 // newPlan takes the present params as constants if fold is set. It keeps what still holds of an earlier plan, which may be nil.
 func newPlan(p *phase, shape Shape, route Route, e *Engine, fold bool, earlier *plan) *plan {
 	out := &plan{isTrial: p.isTrial, rules: newRuleMatcher(shape, route, e.world.Versions), version: e.world.Version}
+	out.conditionRequest, out.request = shape.requestFields(shape.RequestResource), shape.requestFields(shape.Resource)
 	if shape.target(shape.RequestResource).IsExempt(p.name) {
 		return out
 	}

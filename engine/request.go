@@ -120,7 +120,7 @@ func (r *Request) Username() string { return r.username }
 func (r *Request) Release() {
 	if m := r.memory; m != nil && m.size <= maxPooledBody {
 		m.document.Reset()
-		m.sources, m.evaluation.inputs, m.evaluation.plan = sources{}, inputs{}, nil
+		m.sources, m.evaluation.inputs = sources{}, inputs{}
 		m.evaluation.frame.End()
 		memories.Put(m)
 	}

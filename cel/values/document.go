@@ -30,6 +30,7 @@ type Document struct {
 	entries  slab[entry]
 	lists    slab[List]
 	items    slab[ref.Val]
+	digits   []byte // It has the text of the latest number.
 	// texts has the latest strings. It is never reused, so they stay valid.
 	texts strings.Builder
 }
@@ -78,12 +79,16 @@ func (d *Document) Value(source any) ref.Val {
 }
 
 // Record wraps fields of either sort that Value takes.
-func (d *Document) Record(fields map[string]any) *Map {
-	m := d.newMap(len(fields))
+func (d *Document) Record(fields map[string]any) *Map { return d.Extend(&Map{}, fields) }
+
+// Extend is Record for an object that first has the entries of a shared one, with other keys.
+func (d *Document) Extend(shared *Map, fields map[string]any) *Map {
+	m := d.newMap(shared.Len() + len(fields))
+	m.entries = append(m.entries, shared.entries...)
 	for key, source := range fields {
 		m.entries = append(m.entries, entry{key: key, source: source})
 	}
-	slices.SortFunc(m.entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	slices.SortFunc(m.entries[shared.Len():], func(a, b entry) int { return strings.Compare(a.key, b.key) })
 	return m
 }
 
@@ -121,8 +126,8 @@ func (d *Document) parsed(v *fastjson.Value) ref.Val {
 
 // number is an int where Kubernetes' decoder would give one, and otherwise a double.
 func (d *Document) number(v *fastjson.Value) ref.Val {
-	var buffer [32]byte
-	text := string(v.MarshalTo(buffer[:0]))
+	d.digits = v.MarshalTo(d.digits[:0])
+	text := unsafe.String(unsafe.SliceData(d.digits), len(d.digits))
 	if text[0] == '+' {
 		if list := d.parseDeferred(text); list != nil {
 			return d.parsed(list)

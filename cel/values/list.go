@@ -23,7 +23,15 @@ type List struct {
 var _ traits.Lister = (*List)(nil)
 
 // NewList returns a list that owns items.
-func NewList(items []ref.Val) *List { return &List{items: items} }
+func NewList(items []ref.Val) *List {
+	if len(items) == 0 {
+		return emptyList
+	}
+	return &List{items: items}
+}
+
+// emptyList saves an allocation in each filter() that finds no offender.
+var emptyList = &List{}
 
 // Split is CEL's split(), which gives at most that many parts.
 func Split(text, separator string, parts int) *List {
