@@ -56,6 +56,35 @@ func (m *Map) Without(path ...string) (content map[string]any, omitted bool) {
 	return content, omitted
 }
 
+// Outline names some fields of an object, or of each object of a list. A field whose outline is nil is meant whole.
+type Outline map[string]Outline
+
+// Pick is Native, but may leave out what is not in an outline, to save converting it.
+func Pick(v ref.Val, outline Outline) any {
+	switch v := v.(type) {
+	case *Map:
+		if outline == nil || v.native != nil {
+			break
+		}
+		content := map[string]any{}
+		for i := range v.entries {
+			if inner, wanted := outline[v.entries[i].key]; wanted && inner == nil {
+				content[v.document.key(v.entries[i].key)] = v.content(i)
+			} else if wanted {
+				content[v.document.key(v.entries[i].key)] = Pick(v.ValueAt(i), inner)
+			}
+		}
+		return content
+	case *List:
+		items := make([]any, len(v.items))
+		for i, item := range v.items {
+			items[i] = Pick(item, outline)
+		}
+		return items
+	}
+	return Native(v)
+}
+
 // Revise gives the value of after, where old is that of before. It keeps the parts of old that same finds unchanged,
 // so they are not converted again, and those that neither content has.
 func (d *Document) Revise(old ref.Val, before, after any, same func(a, b any) bool) ref.Val {
@@ -82,7 +111,7 @@ func (d *Document) Revise(old ref.Val, before, after any, same func(a, b any) bo
 }
 
 func (d *Document) reviseMap(old *Map, before, after map[string]any, same func(a, b any) bool) *Map {
-	entries, kept := d.entries.take(len(old.entries))[:0], 0
+	entries, kept := d.entries.take(len(old.entries) + max(len(after)-len(before), 0))[:0], 0
 	for _, e := range old.entries {
 		was, existed := before[e.key]
 		now, exists := after[e.key]

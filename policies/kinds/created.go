@@ -19,10 +19,11 @@ const (
 // Identified gives a new object a uid, a time of creation, and a name if it has only a generateName.
 func Identified(o map[string]any, created time.Time) map[string]any {
 	const longestPrefix = 63 - len(GeneratedSuffix)
-	if prefix := object.Text(o, "metadata.generateName"); prefix != "" {
-		o = object.Fill(o, "metadata.name", prefix[:min(len(prefix), longestPrefix)]+GeneratedSuffix)
+	identity := object.Map{"uid": MadeUpUID, "creationTimestamp": created.UTC().Format(time.RFC3339)}
+	if prefix := object.Text(o, "metadata.generateName"); prefix != "" && !object.Has(o, "metadata.name") {
+		identity["name"] = prefix[:min(len(prefix), longestPrefix)] + GeneratedSuffix
 	}
-	return object.SetKeys(o, "metadata", object.Map{"uid": MadeUpUID, "creationTimestamp": created.UTC().Format(time.RFC3339)})
+	return object.SetKeys(o, "metadata", identity)
 }
 
 func firstGeneration(o object.Map) object.Map {

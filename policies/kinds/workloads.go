@@ -71,46 +71,39 @@ func (w *Workload) PodOwner() *Workload {
 // A custom workload must have been given its template as spec.template.
 // It has fixed values where they draw a hash, a time or a node.
 func (w *Workload) Pod(workload map[string]any) map[string]any {
+	namespace := object.Text(workload, "metadata.namespace")
+	if w.Child != nil {
+		w, workload = w.Child, w.next(workload)
+	}
 	reference := object.Map{
 		"apiVersion": w.GroupVersion().String(), "kind": w.Kind, "name": object.Text(workload, "metadata.name"),
 		"uid": MadeUpUID, "controller": true, "blockOwnerDeletion": true,
 	}
-	made := object.Set(w.next(workload), "metadata.namespace", object.Text(workload, "metadata.namespace"))
-	if w.Child != nil {
-		return w.Child.Pod(made)
-	}
 	if w.Custom() {
 		reference["apiVersion"] = workload["apiVersion"]
 	}
-	return object.Set(made, "metadata.ownerReferences", []any{reference})
+	return object.SetKeys(w.next(workload), "metadata", object.Map{"namespace": namespace, "ownerReferences": []any{reference}})
 }
 
-// LastReplica gives a StatefulSet whose Pod is the last that the given one makes, or nil if that is also its first.
+// LastReplica gives a StatefulSet whose Pod is the last that the given one makes.
 // A StatefulSet's Pods have names that a policy can tell apart.
 func LastReplica(statefulSet map[string]any) map[string]any {
 	replicas, _ := object.Get(statefulSet, "spec.replicas").(int64)
 	start, _ := object.Get(statefulSet, "spec.ordinals.start").(int64)
-	if replicas < 2 {
-		return nil
-	}
-	return object.Set(statefulSet, "spec.ordinals.start", start+replicas-1)
+	return object.Set(statefulSet, "spec.ordinals.start", start+max(replicas-1, 0))
 }
 
 const madeUpHash, madeUpMinute, madeUpNode = "xxxxxxxxxx", "00000000", "node"
 
 func templatePod(workload object.Map) object.Map {
-	pod := object.Map{"apiVersion": "v1", "kind": "Pod", "metadata": object.Map{"generateName": object.Text(workload, "metadata.name") + "-"}, "spec": object.Map{}}
-	for _, path := range []string{"metadata.labels", "metadata.annotations", "metadata.finalizers", "spec"} {
-		if value := object.Get(workload, "spec.template."+path); value != nil {
-			pod = object.Set(pod, path, value)
-		}
-	}
-	return pod
+	metadata := object.Pick(object.Child(workload, "spec.template.metadata"), "labels", "annotations", "finalizers")
+	metadata["generateName"] = object.Text(workload, "metadata.name") + "-"
+	return object.Fill(object.Map{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": object.Get(workload, "spec.template.spec")}, "spec", object.Map{})
 }
 
 func deploymentReplicaSet(deployment object.Map) object.Map {
-	replicaSet := object.Set(deployment, "metadata.name", object.Text(deployment, "metadata.name")+"-"+madeUpHash)
-	return object.SetKeys(replicaSet, "spec.template.metadata.labels", object.Map{appsv1.DefaultDeploymentUniqueLabelKey: madeUpHash})
+	template := object.SetKeys(object.Child(deployment, "spec.template"), "metadata.labels", object.Map{appsv1.DefaultDeploymentUniqueLabelKey: madeUpHash})
+	return object.Map{"metadata": object.Map{"name": object.Text(deployment, "metadata.name") + "-" + madeUpHash}, "spec": object.Map{"template": template}}
 }
 
 func cronJobJob(cronJob object.Map) object.Map {
