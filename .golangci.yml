@@ -6,6 +6,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -13,6 +14,14 @@ linters:
     - revive
     - unconvert
     - unparam
+  settings:
+    depguard:
+      rules:
+        shipped:
+          files: ["!$test", "!**/test/**"]
+          deny:
+            - {pkg: k8s.io/apiserver/pkg/util/webhook, desc: "it links in gRPC, which takes a sixth of celgate's memory"}
+            - {pkg: k8s.io/apiserver/plugin, desc: its packages link in gRPC too}
   exclusions:
     presets:
       - std-error-handling

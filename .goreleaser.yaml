@@ -10,7 +10,6 @@ builds:
   binary: celcheck
   env: [CGO_ENABLED=0]
   flags: [-trimpath]
-  tags: [grpcnotrace]
   ldflags: [-s -w]
   targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
 

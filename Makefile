@@ -1,6 +1,5 @@
 GOLANGCI_LINT ?= golangci-lint
-# gRPC's trace page, which nothing here serves, keeps the linker from dropping unused methods: 7 MiB of resident memory.
-BUILD := go build -tags grpcnotrace -o bin/
+BUILD := go build -o bin/
 
 FUZZTIME ?= 1m
 HELM ?= helm
@@ -52,7 +51,7 @@ bench: build
 image:
 	rm -rf bin/release/image bin/release/*.tar
 	for arch in amd64 arm64; do \
-	  CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -tags grpcnotrace -trimpath -ldflags='-s -w' -o bin/release/$$arch/ ./cmd/... || exit; done
+	  CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o bin/release/$$arch/ ./cmd/... || exit; done
 	go run ./test/image bin/release/image bin/release/amd64 bin/release/arm64
 	tar -C bin/release/image -cf bin/release/celgate-image-$(VERSION).tar .
 

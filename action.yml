@@ -14,7 +14,7 @@ runs:
     shell: bash
     # It is built from the action's own checkout, so its version is the one that the workflow names.
     run: |
-      GOBIN="$RUNNER_TEMP/celcheck" go install -C "$GITHUB_ACTION_PATH" -tags grpcnotrace ./cmd/celcheck
+      GOBIN="$RUNNER_TEMP/celcheck" go install -C "$GITHUB_ACTION_PATH" ./cmd/celcheck
       echo "$RUNNER_TEMP/celcheck" >> "$GITHUB_PATH"
   - name: Run celcheck
     if: inputs.args != ''

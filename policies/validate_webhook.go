@@ -8,8 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	webhookutil "k8s.io/apiserver/pkg/util/webhook"
-	"k8s.io/utils/ptr"
 )
 
 // webhook stands for both kinds: a validating one has the same fields but reinvocationPolicy.
@@ -83,29 +81,6 @@ func (v *validator) sideEffects(path *field.Path, class *admissionregistrationv1
 		v.add(field.Required(path, "must specify one of "+listed))
 	}
 	oneOf(v, path, class, supported...)
-}
-
-func (v *validator) clientConfig(path *field.Path, config admissionregistrationv1.WebhookClientConfig) {
-	switch service := config.Service; {
-	case (config.URL == nil) == (service == nil):
-		v.add(field.Required(path, "exactly one of url or service is required"))
-	case service == nil:
-		v.add(webhookutil.ValidateWebhookURL(path.Child("url"), *config.URL, true)...)
-	default:
-		v.service(path.Child("service"), service)
-	}
-}
-
-// service swaps name and namespace in the paths, as kube-apiserver does. The messages have them right.
-func (v *validator) service(path *field.Path, service *admissionregistrationv1.ServiceReference) {
-	meant := map[string]string{path.Child("name").String(): "namespace", path.Child("namespace").String(): "name"}
-	for _, err := range webhookutil.ValidateWebhookService(path, service.Name, service.Namespace, service.Path, ptr.Deref(service.Port, 443)) {
-		p := problem{Error: err}
-		if missing, swapped := meant[err.Field]; swapped {
-			p.message, p.at = "Required value: the service needs a "+missing, path.Child(missing)
-		}
-		v.problems = append(v.problems, p)
-	}
 }
 
 func isKnownReviewVersion(version string) bool { return version == "v1" || version == "v1beta1" }

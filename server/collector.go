@@ -13,7 +13,7 @@ import (
 
 // By default a small heap would be collected many times a second under load, which costs throughput and delays
 // the slowest requests. So it may grow by two seconds' garbage between collections, within these bounds.
-const leastGarbage, mostGarbage = 20 << 20, 128 << 20
+const leastGarbage, mostGarbage = 12 << 20, 128 << 20
 
 // garbagePerRequest is far more than an ordinary request leaves. Any more is from background work, which can wait for the collector.
 const garbagePerRequest = 64 << 10

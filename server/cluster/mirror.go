@@ -32,11 +32,7 @@ type Mirror struct {
 }
 
 // NewMirror follows the cluster until the context ends. It calls changed, which must not block, whenever a new View may differ from the last.
-func NewMirror(ctx context.Context, cache *Cache, log *zap.Logger, changed func()) (*Mirror, error) {
-	reviews, err := newAuthorizer(cache.Authorization)
-	if err != nil {
-		return nil, err
-	}
+func NewMirror(ctx context.Context, cache *Cache, log *zap.Logger, changed func()) *Mirror {
 	discovery := newDiscoverer(cache.Discovery, changed)
 	go discovery.run(ctx, log)
 	m := &Mirror{
@@ -44,7 +40,7 @@ func NewMirror(ctx context.Context, cache *Cache, log *zap.Logger, changed func(
 		namespaces: watchNamespaces(ctx, cache, changed),
 		discovery:  discovery,
 		schemas:    watchSchemas(ctx, cache, discovery),
-		authorizer: reviews,
+		authorizer: newAuthorizer(cache.Authorization),
 		params: paramWatches{
 			running: map[source][]*paramWatch{}, own: map[source]*paramWatch{}, shared: map[sharing]*paramWatch{},
 		},
@@ -59,7 +55,7 @@ func NewMirror(ctx context.Context, cache *Cache, log *zap.Logger, changed func(
 	m.lookups = lookupWatches{running: map[source][]*lookupWatch{}, start: func(s source, keeps cel.Lookup) *lookupWatch {
 		return watchLookup(ctx, cache, s, keeps, watchChanged)
 	}}
-	return m, nil
+	return m
 }
 
 // basis is all that a plan or a view follows from.

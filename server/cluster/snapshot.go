@@ -31,10 +31,7 @@ type snapshot struct {
 
 // World is the cluster's World for some policies. Params among local take the place of the cluster's own of the same name.
 func (r *Reader) World(ctx context.Context, set policies.Set, local []policies.Object) (engine.World, error) {
-	reviews, err := newAuthorizer(r.Authorization)
-	if err != nil {
-		return engine.World{}, err
-	}
+	reviews := newAuthorizer(r.Authorization)
 	discovery := newDiscoverer(r.Discovery, func() {})
 	served, err := discovery.refresh(ctx)
 	if err != nil {

@@ -16,7 +16,7 @@ func TestNeovim(t *testing.T) {
 	folder, session := t.TempDir(), expect.Must(filepath.Abs("testdata/session.lua"))
 	setup := regexp.MustCompile("(?s)```lua\n(.*?)```").FindSubmatch(expect.Must(os.ReadFile("../../docs/guides/editors.md")))[1]
 	policy := expect.Must(os.ReadFile("testdata/policy.yaml"))
-	expect.Must(lab.Run("", "go", "build", "-tags", "grpcnotrace", "-o", folder, "../../cmd/celcheck"))
+	expect.Must(lab.Run("", "go", "build", "-o", folder, "../../cmd/celcheck"))
 	t.Chdir(folder)
 	t.Setenv("PATH", folder+string(os.PathListSeparator)+os.Getenv("PATH"))
 	t.Setenv("XDG_STATE_HOME", folder)

@@ -23,7 +23,7 @@ var codeBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
 func TestTutorial(t *testing.T) {
 	page := expect.Must(os.ReadFile("../../docs/guides/tutorial.md"))
 	bin := t.TempDir()
-	expect.Must(lab.Run("", "go", "build", "-tags", "grpcnotrace", "-o", bin, "../../cmd/...", "../playground"))
+	expect.Must(lab.Run("", "go", "build", "-o", bin, "../../cmd/...", "../playground"))
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	shell := terminal{folder: t.TempDir()}
 	for _, block := range codeBlock.FindAllStringSubmatch(string(page), -1) {

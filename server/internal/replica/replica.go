@@ -102,9 +102,7 @@ func Start(ctx context.Context, options Options) (_ *Replica, err error) {
 	if err := r.loadCertificate(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.watch(ctx); err != nil {
-		return nil, err
-	}
+	r.watch(ctx)
 	r.loop.Trigger()
 	go r.loop.Run(ctx, r.reconcile, r.Live.Failed)
 	r.running.Go(func() { r.keepLease(ctx) })
@@ -112,10 +110,8 @@ func Start(ctx context.Context, options Options) (_ *Replica, err error) {
 	return r, nil
 }
 
-func (r *Replica) watch(ctx context.Context) (err error) {
-	if r.mirror, err = cluster.NewMirror(ctx, r.cache, r.Log, r.loop.Trigger); err != nil {
-		return err
-	}
+func (r *Replica) watch(ctx context.Context) {
+	r.mirror = cluster.NewMirror(ctx, r.cache, r.Log, r.loop.Trigger)
 	// A ready replica specs these only at its next round. A leader that stores thousands of copies would start one for each.
 	untilReady := func(signal *loop.Signal) func() {
 		return func() {
@@ -140,7 +136,6 @@ func (r *Replica) watch(ctx context.Context) (err error) {
 			r.specsChanged.Notify()
 		}
 	})
-	return nil
 }
 
 // Wait returns once the context has ended and the replica has given up its Leases.

@@ -39,7 +39,7 @@ func (c *Cluster) Kubectl(stdin, args string) (string, error) {
 
 // Build compiles celgate or celcheck into the cluster's folder, and returns its path.
 func (c *Cluster) Build(name string, flags ...string) (string, error) {
-	args := slices.Concat([]string{"build", "-tags", "grpcnotrace", "-o", c.Folder}, flags, []string{"github.com/celgate/celgate/cmd/" + name})
+	args := slices.Concat([]string{"build", "-o", c.Folder}, flags, []string{"github.com/celgate/celgate/cmd/" + name})
 	_, err := Run("", "go", args...)
 	return c.path(name), err
 }
