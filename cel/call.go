@@ -18,13 +18,11 @@ import (
 const maxArgs = 5
 
 func (b *builder) call(s *syntax) term {
-	if s.name == operators.LogicalAnd || s.name == operators.LogicalOr {
-		return b.junction(s, s.name == operators.LogicalOr)
+	if s.calls(operators.LogicalAnd) || s.calls(operators.LogicalOr) || s.calls(operators.LogicalNot) {
+		return b.junction(s)
 	}
 	args := b.buildAll(s.args)
 	switch {
-	case s.name == operators.LogicalNot:
-		return b.not(args[0])
 	case s.name == operators.Equals || s.name == operators.NotEquals:
 		return b.equality(s.name, args[0], args[1])
 	case s.name == "or" || s.name == "orValue":
@@ -77,21 +75,16 @@ func (b *builder) function(s *syntax, args []term) term {
 		if pattern, ok := args[1].constant.(types.String); ok && args[1].literal {
 			c.apply, c.stopsEarly, r.name = withLiteralPattern(regexFunctions[s.name], string(pattern), len(args)), true, r.name+" literal"
 			c.guard = &guard{size: copying(4).size, quadratic: true} // The pattern was sized when it was compiled.
-		} else if s.name != overloads.Matches {
-			c.apply = findingWithCachedPatterns(s.name == "findAll", c.apply)
 		}
 	case "indexOf", "lastIndexOf":
 		c.pricedByList = true
 	case "quantity":
-		c.apply = cachingQuantities(c.apply)
 		r.depends = level(requestLevel) // Comparing may rewrite a quantity, so requests must not share one.
 	case "isInteger", "asInteger", "asApproximateFloat":
 		c.apply = decliningDecimals(c.apply)
 	}
-	if len(args) == 2 {
-		if function := stringFunctionFor(s.overload, args[1].constant); function != nil {
-			r.run = c.onStrings(function)
-		}
+	if quick := shortcutFor(s, args); quick != nil {
+		r.run = c.withShortcut(quick)
 	}
 	return b.add(r)
 }

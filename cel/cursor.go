@@ -8,6 +8,23 @@ import (
 	"github.com/celgate/celgate/cel/values"
 )
 
+// A loop has a first and a second variable, and an accumulator. They are kept by depth and not by name,
+// so loops that differ only in their names are shared.
+const accumulator, localsPerLoop = 2, 3
+
+type loopVariables [localsPerLoop]ref.Val
+
+func localSlot(depth, i int) int { return firstLocal + depth*localsPerLoop + i }
+
+func (f *Frame) locals(depth int) *[localsPerLoop]memo {
+	return (*[localsPerLoop]memo)(f.memos[localSlot(depth, 0):])
+}
+
+func (f *Frame) setLocals(depth int, to loopVariables) {
+	locals := f.locals(depth)
+	locals[0].value, locals[1].value, locals[2].value = to[0], to[1], to[2]
+}
+
 // loop is what every kind of loop has.
 type loop struct {
 	over   term
@@ -49,7 +66,8 @@ func (c *cursor) start(f *Frame, l *loop) ref.Val {
 		}
 		return types.NewErr("got '%T', expected iterable type", over)
 	}
-	c.loop, c.outerLocals, c.outerStamp = l, f.locals[l.depth], f.stamps[firstLoopLevel+l.depth]
+	locals := f.locals(l.depth)
+	c.loop, c.outerLocals, c.outerStamp = l, loopVariables{locals[0].value, locals[1].value, locals[2].value}, f.stamps[firstLoopLevel+l.depth]
 	return nil
 }
 
@@ -59,25 +77,25 @@ func (c *cursor) next(f *Frame) bool {
 	if !c.more() {
 		return false
 	}
-	locals := &f.locals[c.depth]
+	locals := f.locals(c.depth)
 	switch {
 	case c.items != nil:
-		locals[0] = c.items[c.turn]
+		locals[0].value = c.items[c.turn]
 	case c.list != nil:
-		locals[0] = c.list.Get(types.Int(c.turn))
+		locals[0].value = c.list.Get(types.Int(c.turn))
 	case c.object != nil:
-		locals[0] = c.object.KeyAt(c.turn)
+		locals[0].value = c.object.KeyAt(c.turn)
 	default:
-		locals[0] = c.keys.Next()
+		locals[0].value = c.keys.Next()
 	}
 	switch {
 	case !c.paired:
 	case c.object != nil:
-		locals[1] = c.object.ValueAt(c.turn)
+		locals[1].value = c.object.ValueAt(c.turn)
 	case c.mapper != nil:
-		locals[1] = c.mapper.Get(locals[0])
+		locals[1].value = c.mapper.Get(locals[0].value)
 	default:
-		locals[0], locals[1] = types.Int(c.turn), locals[0]
+		locals[0].value, locals[1].value = types.Int(c.turn), locals[0].value
 	}
 	c.turn++
 	f.restamp(firstLoopLevel + c.depth)
@@ -85,5 +103,8 @@ func (c *cursor) next(f *Frame) bool {
 }
 
 func (c *cursor) end(f *Frame) {
-	f.locals[c.depth], f.stamps[firstLoopLevel+c.depth] = c.outerLocals, c.outerStamp
+	if f.insideVariables > 0 {
+		f.setLocals(c.depth, c.outerLocals)
+		f.stamps[firstLoopLevel+c.depth] = c.outerStamp
+	}
 }

@@ -30,6 +30,7 @@ func (f *Frame) Explain(p *Program, i int) []Observation {
 	x := &explainer{frame: &Frame{}, scope: p.scope, version: p.planner.version}
 	x.frame.Begin(f.ctx, f.source, int(f.requestSize))
 	x.frame.SetParams(f.params)
+	x.frame.reserve(NewPlanner(x.version))
 	x.within(p.expressions[i], 0, (*explainer).why)
 	return x.seen
 }
@@ -53,10 +54,11 @@ func (x *explainer) within(e *Expression, depth int, explain func(*explainer, as
 	if err != nil {
 		return
 	}
-	outer, locals := *x, x.frame.locals
+	outer, locals := *x, slices.Clone(x.frame.memos[:firstMemo])
 	x.checker, x.checked, x.loops = e.checker, checked, nil
 	explain(x, checked.Expr(), depth)
-	x.checker, x.checked, x.loops, x.frame.locals = outer.checker, outer.checked, outer.loops, locals
+	x.checker, x.checked, x.loops = outer.checker, outer.checked, outer.loops
+	copy(x.frame.memos, locals)
 }
 
 // checkWithMacros keeps what is needed to print a loop as it was written.

@@ -55,7 +55,7 @@ func (x *explainer) firstElement(loop ast.ComprehensionExpr, body ast.Expr, v re
 		} else if loop.HasIterVar2() {
 			locals = loopVariables{key, element}
 		}
-		x.frame.locals[level] = locals
+		x.frame.setLocals(level, locals)
 		if sameOutcome(x.value(body), v) {
 			x.note(depth, loop.IterVar(), describeElement(overText, key, element))
 			x.why(body, depth+1)

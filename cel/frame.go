@@ -32,9 +32,8 @@ type Frame struct {
 
 	// A memo is valid while it bears the current stamp of its level. No stamp is ever used twice.
 	memos  []memo
-	stamps [levelCount]uint64
+	stamps [levelCount + 1]uint64
 	clock  uint64
-	locals [maxLoopDepth]loopVariables
 
 	cost            uint64 // This is the cost of the running expression, as Kubernetes counts it.
 	checkpoint      uint64 // At this cost, the limit and the deadline are checked again.
@@ -59,6 +58,9 @@ type memo struct {
 	stamp, cost uint64
 	value       ref.Val
 }
+
+// The first memo is never valid. The variables of the loops come next, and then the memos that planners give out.
+const firstLocal, firstMemo = 1, 1 + maxLoopDepth*localsPerLoop
 
 // Begin starts a request. No text in object, oldObject or request may be longer than size.
 func (f *Frame) Begin(ctx context.Context, inputs Inputs, size int) {
@@ -141,7 +143,7 @@ func (f *Frame) Run(budget uint64, programs ...*Program) (Results, error) {
 func (f *Frame) startRun() {
 	f.retained += f.built
 	if f.retained > maxBuilt {
-		clear(f.memos)
+		clear(f.memos[firstMemo:])
 		f.retained, f.walked = 0, walkedList{}
 	}
 	f.results, f.spent, f.insideVariables, f.built, f.buildLimit = f.results[:0], 0, 0, 0, maxBuilt

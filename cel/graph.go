@@ -21,6 +21,9 @@ const (
 
 	maxLoopDepth = 12
 	levelCount   = firstLoopLevel + maxLoopDepth
+
+	// alwaysValid is no dependency. It is the level of the memos that hold loop variables, whose stamp stays zero.
+	alwaysValid = levelCount
 )
 
 // levels is a set of levels. A node that depends on none is a constant.
@@ -35,12 +38,14 @@ type evaluator func(*Frame) ref.Val
 type node struct {
 	run      evaluator
 	constant ref.Val // It is set when the value is known beforehand.
-	path     *path   // It is set when the node is a selection.
-	id, uses int
-	slot     int // A variable's memo has this index.
-	depends  levels
-	boolean  bool // The node yields only bools and errors.
-	instant  bool // The node gains nothing from a memo.
+	// The node's memo has the index slot, and is valid while it bears the stamp of memoLevel. The first memo never is.
+	slot      int32
+	memoLevel uint8
+	depends   levels
+	path      *path // It is set when the node is a selection.
+	id, uses  int32
+	boolean   bool // The node yields only bools and errors.
+	instant   bool // The node gains nothing from a memo.
 }
 
 // term is one use of a node. Its cost is what Kubernetes would charge here beyond what the node meters,
@@ -51,9 +56,22 @@ type term struct {
 	literal bool // cel-go would treat it as a constant too, which changes what it charges.
 }
 
-func (t term) eval(f *Frame) ref.Val {
+// eval gives a constant or a valid memo without a call, since the processor seldom predicts where one goes.
+// It is split in two so that the compiler inlines both, which it would not if one of them called the field.
+func (t *term) eval(f *Frame) ref.Val {
 	f.cost += t.cost
-	return t.run(f)
+	return t.knownOr(t.run, f)
+}
+
+func (n *node) knownOr(run evaluator, f *Frame) ref.Val {
+	if n.constant != nil {
+		return n.constant
+	}
+	if m := &f.memos[n.slot]; m.stamp == f.stamps[n.memoLevel] {
+		f.cost += m.cost
+		return m.value
+	}
+	return run(f)
 }
 
 func (t term) plus(cost uint64) term { return term{node: t.node, cost: t.cost + cost} }
@@ -63,7 +81,7 @@ func (t term) plus(cost uint64) term { return term{node: t.node, cost: t.cost + 
 type Planner struct {
 	nodes     map[string]term // The key is the node's recipe.
 	constants map[ref.Val]*node
-	count     int
+	count     int32
 	key       []byte
 	memos     *atomic.Int32 // It counts the memos that the planner and its branches have given out.
 	scratch   *Frame
@@ -71,7 +89,11 @@ type Planner struct {
 }
 
 // NewPlanner returns a planner with an empty graph, whose programs answer as a version of Kubernetes does.
-func NewPlanner(v Version) *Planner { return (&Planner{memos: new(atomic.Int32), version: v}).Branch() }
+func NewPlanner(v Version) *Planner {
+	trunk := &Planner{memos: new(atomic.Int32), version: v}
+	trunk.memos.Store(firstMemo)
+	return trunk.Branch()
+}
 
 // Branch returns a planner with a graph of its own, whose programs may run on one Frame with p's.
 // It may be called at any time, also after Finish.
@@ -162,7 +184,7 @@ func (p *Planner) constant(v ref.Val) term {
 	if shared && p.constants[v] != nil {
 		return term{node: p.constants[v]}
 	}
-	n := p.newNode(node{constant: v, boolean: boolean, instant: true, run: func(*Frame) ref.Val { return v }})
+	n := p.newNode(node{constant: v, boolean: boolean, instant: true})
 	if shared {
 		p.constants[v] = n
 	}
@@ -176,21 +198,16 @@ func (p *Planner) use(n *node, repeatedly bool) {
 		return
 	}
 	compute, slot, level := n.run, p.newMemo(), n.depends.innermost()
-	n.instant = true
+	n.instant, n.slot, n.memoLevel = true, slot, uint8(level)
 	n.run = func(f *Frame) ref.Val {
-		m := &f.memos[slot]
-		if m.stamp == f.stamps[level] {
-			f.cost += m.cost
-			return m.value
-		}
 		before := f.cost
 		v := compute(f)
-		*m = memo{f.stamps[level], f.cost - before, v}
+		f.memos[slot] = memo{f.stamps[level], f.cost - before, v}
 		return v
 	}
 }
 
-func (p *Planner) newMemo() int { return int(p.memos.Add(1)) - 1 }
+func (p *Planner) newMemo() int32 { return p.memos.Add(1) - 1 }
 
 // decline stands for a construct that is too rare to be worth a node: reaching it hands over to cel-go.
 func (p *Planner) decline() term {

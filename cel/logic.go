@@ -9,35 +9,6 @@ import (
 	"github.com/celgate/celgate/cel/values"
 )
 
-// junction is `&&` when false is decisive, and `||` when true is. A decisive operand absorbs the other's error.
-// Only a constant on the left is folded away: what comes before a constant may still pass the cost limit.
-func (b *builder) junction(s *syntax, decisive types.Bool) term {
-	left := b.build(s.args[0])
-	if left.constant == decisive {
-		return left.plus(0)
-	}
-	right := b.build(s.args[1])
-	if left.constant == !decisive && right.boolean {
-		return right.plus(left.cost)
-	}
-	return b.add(recipe{name: s.name, operands: []term{left, right}, node: node{boolean: true, run: func(f *Frame) ref.Val {
-		l := left.eval(f)
-		first, leftOK := l.(types.Bool)
-		if leftOK && first == decisive {
-			return l
-		}
-		r := right.eval(f)
-		second, rightOK := r.(types.Bool)
-		switch {
-		case rightOK && (leftOK || second == decisive):
-			return r
-		case !leftOK:
-			return types.MaybeNoSuchOverloadErr(l)
-		}
-		return types.MaybeNoSuchOverloadErr(r)
-	}}})
-}
-
 // conditional is `?:`. As in cel-go, the steps that follow it belong to each branch.
 func (b *builder) conditional(s *syntax, steps []step) term {
 	condition := b.build(s.args[0])
@@ -60,17 +31,6 @@ func (b *builder) conditional(s *syntax, steps []step) term {
 	}}})
 }
 
-func (b *builder) not(operand term) term {
-	return b.add(recipe{name: operators.LogicalNot, operands: []term{operand}, node: node{boolean: true, run: func(f *Frame) ref.Val {
-		v := operand.eval(f)
-		f.cost++
-		if truth, ok := v.(types.Bool); ok {
-			return !truth
-		}
-		return types.MaybeNoSuchOverloadErr(v)
-	}}})
-}
-
 // equality is `==` and `!=`.
 func (b *builder) equality(function string, left, right term) term {
 	want, price := function == operators.Equals, priceOf(function, overloads.Equals)
@@ -80,6 +40,11 @@ func (b *builder) equality(function string, left, right term) term {
 		case types.String:
 			if r, ok := r.(types.String); ok {
 				f.charge(compareCost(l, r))
+				return types.Bool((l == r) == want)
+			}
+		case types.Int:
+			if r, ok := r.(types.Int); ok {
+				f.cost++
 				return types.Bool((l == r) == want)
 			}
 		case types.Bool:

@@ -14,17 +14,11 @@ import (
 	"github.com/celgate/celgate/cel/values"
 )
 
-// loopVariables are a loop's first and second variable, and its accumulator. They are kept by depth
-// and not by name, so loops that differ only in their names are shared.
-type loopVariables [3]ref.Val
-
-const accumulator = 2
-
 func (b *builder) local(name string) (term, bool) {
 	for depth, names := range slices.Backward(b.loops) {
 		if i := slices.Index(names, name); i >= 0 {
-			run := func(f *Frame) ref.Val { return f.locals[depth][i] }
-			return b.add(recipe{name: "local " + strconv.Itoa(depth*len(loopVariables{})+i), node: node{run: run, depends: level(firstLoopLevel + depth), instant: true}}), true
+			slot := localSlot(depth, i)
+			return b.add(recipe{name: "local " + strconv.Itoa(slot), node: node{slot: int32(slot), memoLevel: alwaysValid, depends: level(firstLoopLevel + depth), instant: true}}), true
 		}
 	}
 	return term{}, false
@@ -156,12 +150,12 @@ func (b *builder) accumulate(l loop, s *syntax) term {
 		if err := turns.start(f, &l); err != nil {
 			return err
 		}
-		locals := &f.locals[l.depth]
-		for locals[accumulator] = first; turns.next(f); f.charge(0) {
+		accumulated := &f.locals(l.depth)[accumulator].value
+		for *accumulated = first; turns.next(f); f.charge(0) {
 			if condition.eval(f) == types.False {
 				break
 			}
-			locals[accumulator] = step.eval(f)
+			*accumulated = step.eval(f)
 		}
 		f.restamp(firstLoopLevel + l.depth)
 		v := result.eval(f)

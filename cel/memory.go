@@ -215,9 +215,11 @@ func matchSize(args []ref.Val) (kept, temporary uint64) {
 	return 0, max(program, program/bytesPerInstruction*length(args[0])/16)
 }
 
+const foundBytesPerByte = 4
+
 func foundSize(args []ref.Val) (kept, temporary uint64) {
 	_, temporary = matchSize(args)
-	return 4 * length(args[0]), temporary
+	return foundBytesPerByte * length(args[0]), temporary
 }
 
 func rangeSize(args []ref.Val) (kept, temporary uint64) {

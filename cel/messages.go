@@ -87,7 +87,7 @@ const maxSizedVariable = 4096
 func (c *ceiling) cost(f *Frame) (cost uint64, ok bool) {
 	texts := c.constantSize + c.fields*f.requestSize
 	for _, v := range c.variables {
-		value, _ := v.computed(f)
+		value := v.computed(f)
 		if value == nil {
 			return 0, false
 		}

@@ -6,7 +6,7 @@ import (
 )
 
 // unwrap evaluates t and, when it is an optional, returns its value or nil.
-func (t term) unwrap(f *Frame) (v ref.Val, optional bool) {
+func (t *term) unwrap(f *Frame) (v ref.Val, optional bool) {
 	if t.path == nil {
 		v = t.eval(f)
 	} else {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"k8s.io/apimachinery/pkg/api/resource"
 	apiservercel "k8s.io/apiserver/pkg/cel"
@@ -59,18 +58,16 @@ func (c *parseCache[T]) get(text string) *T {
 	return parsed
 }
 
-func cachingQuantities(parse implementation) implementation {
-	return func(f *Frame, args []ref.Val) ref.Val {
-		if text, ok := args[0].(types.String); ok {
-			if cached := quantities.get(string(text)); cached != nil {
-				// A comparison may rewrite a Quantity's fields, but not the decimal that one points to.
-				if len(f.quantities) == maxCached {
-					f.quantities = nil // This leaves a loop's earlier turns to the garbage collector.
-				}
-				f.quantities = append(f.quantities, *cached)
-				return apiservercel.Quantity{Quantity: &f.quantities[len(f.quantities)-1]}
-			}
-		}
-		return parse(f, args)
+// quantity returns nil for a text that the cache does not take.
+func (f *Frame) quantity(text string) ref.Val {
+	cached := quantities.get(text)
+	if cached == nil {
+		return nil
 	}
+	// A comparison may rewrite a Quantity's fields, but not the decimal that one points to.
+	if len(f.quantities) == maxCached {
+		f.quantities = nil // This leaves a loop's earlier turns to the garbage collector.
+	}
+	f.quantities = append(f.quantities, *cached)
+	return apiservercel.Quantity{Quantity: &f.quantities[len(f.quantities)-1]}
 }

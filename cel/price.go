@@ -60,7 +60,7 @@ func standardPrice(overload string) price {
 	case overloads.AddString, overloads.AddBytes:
 		return func(args []ref.Val, _ ref.Val) uint64 { return traversal(size(args[0]) + size(args[1])) }
 	case overloads.ContainsString:
-		return func(args []ref.Val, _ ref.Val) uint64 { return containsCost(size(args[0]), size(args[1])) }
+		return func(args []ref.Val, _ ref.Val) uint64 { return traversal(size(args[0])) * traversal(size(args[1])) }
 	case overloads.Matches, overloads.MatchesString:
 		return func(args []ref.Val, _ ref.Val) uint64 { return matchCost(size(args[0]), size(args[1])) }
 	}
@@ -110,6 +110,14 @@ func pairwiseCost(list traits.Lister) uint64 {
 // traversal keeps cel-go's floating point, in which 30 characters cost 4 and not 3.
 func traversal(size uint64) uint64 {
 	return uint64(math.Ceil(float64(size) * common.StringTraversalCostFactor))
+}
+
+// textTraversal is the price of reading a string. A short one needs no counting of characters.
+func textTraversal(s string) uint64 {
+	if len(s) <= 10 {
+		return uint64(min(len(s), 1))
+	}
+	return traversal(textSize(s))
 }
 
 // compareCost is the price of comparing two strings. Short ones need no counting of characters.

@@ -135,12 +135,12 @@ func (b *builder) ident(name string, steps []step) term {
 	}
 	if input, ok := b.program.scope.Inputs[name]; ok {
 		run := func(f *Frame) ref.Val { return f.input(input) }
-		return b.path(b.add(recipe{name: "input " + strconv.Itoa(int(input)), node: node{run: run, depends: level(requestLevel), instant: true}}), false, steps)
+		return b.path(b.add(recipe{name: "input " + strconv.Itoa(int(input)), node: node{run: run, depends: level(requestLevel)}}), false, steps)
 	}
 	switch name {
 	case plugincel.ParamsVarName:
 		run := func(f *Frame) ref.Val { return f.params }
-		return b.path(b.add(recipe{name: name, node: node{run: run, depends: level(paramsLevel), instant: true}}), false, steps)
+		return b.path(b.add(recipe{name: name, node: node{run: run, depends: level(paramsLevel)}}), false, steps)
 	case plugincel.VariableVarName:
 		return b.variable(steps)
 	case ResourceVarName:

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/common/overloads"
-	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/apiserver/pkg/cel/library"
@@ -33,25 +32,6 @@ func withLiteralPattern(optimization *interpreter.RegexOptimization, pattern str
 			panic(declined)
 		}
 		return call.Eval(arguments{interpreter.EmptyActivation(), args})
-	}
-}
-
-// findingWithCachedPatterns is for a pattern from a variable or a param, which Kubernetes' functions compile on each call.
-func findingWithCachedPatterns(all bool, general implementation) implementation {
-	return func(f *Frame, args []ref.Val) ref.Val {
-		text, isText := args[0].(types.String)
-		pattern, isPattern := args[1].(types.String)
-		if !isText || !isPattern || len(args) > 2 {
-			return general(f, args)
-		}
-		switch compiled := patterns.get(string(pattern)); {
-		case compiled == nil:
-			return general(f, args)
-		case all:
-			return types.NewStringList(types.DefaultTypeAdapter, compiled.FindAllString(string(text), -1))
-		default:
-			return types.String(compiled.FindString(string(text)))
-		}
 	}
 }
 

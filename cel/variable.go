@@ -17,22 +17,26 @@ type variable struct {
 	fixed uint64 // This is the cost when the value is a constant.
 }
 
-// computed gives the variable's value and cost, or nil and zero if no policy has read it during this request.
-func (v *variable) computed(f *Frame) (ref.Val, uint64) {
+// spent is the variable's cost, if any policy has read it during this request.
+func (v *variable) spent(f *Frame) uint64 {
 	if v.value.constant != nil {
-		return v.value.constant, v.fixed
+		return v.fixed
 	}
-	if m := &f.memos[v.value.slot]; m.stamp == f.stamps[v.value.depends.innermost()] {
-		return m.value, m.cost
+	if m := &f.memos[v.value.slot]; m.stamp == f.stamps[v.value.memoLevel] {
+		return f.memos[v.value.slot+1].cost
 	}
-	return nil, 0
+	return 0
+}
+
+// computed is the variable's value, or nil if no policy has read it during this request.
+func (v *variable) computed(f *Frame) ref.Val {
+	return v.value.knownOr(func(*Frame) ref.Val { return nil }, f)
 }
 
 // variablesCost is the cost of those of a program's variables that have been computed.
 func (f *Frame) variablesCost(p *Program) (total uint64) {
 	for _, v := range p.variables {
-		_, cost := v.computed(f)
-		total += cost
+		total += v.spent(f)
 	}
 	return total
 }
@@ -84,21 +88,18 @@ func (p *Program) variable(name string) (term, bool) {
 	return term{}, false
 }
 
-// variable computes body once, on a meter of its own.
+// variable computes body once, on a meter of its own. Its readers pay nothing for its memo, so its cost is kept in the next one.
 func (p *Planner) variable(name string, body term) term {
-	var self term
-	self = p.add(recipe{name: "variable " + name, operands: []term{body}, node: node{
-		depends: level(requestLevel), boolean: body.boolean, instant: true, slot: p.newMemo(),
+	slot, innermost := p.memos.Add(2)-2, (body.depends | level(requestLevel)).innermost()
+	return p.add(recipe{name: "variable " + name, operands: []term{body}, node: node{
+		depends: level(requestLevel), boolean: body.boolean, instant: true, slot: slot, memoLevel: uint8(innermost),
 		run: func(f *Frame) ref.Val {
-			m, stamp := &f.memos[self.slot], f.stamps[self.depends.innermost()]
-			if m.stamp != stamp {
-				v, cost := f.meterApart(body)
-				*m = memo{stamp, cost, blameVariable(name, v)}
-			}
-			return m.value
+			v, cost := f.meterApart(body)
+			v = blameVariable(name, v)
+			f.memos[slot], f.memos[slot+1].cost = memo{f.stamps[innermost], 0, v}, cost
+			return v
 		},
 	}})
-	return self
 }
 
 func (f *Frame) meterApart(t term) (ref.Val, uint64) {
