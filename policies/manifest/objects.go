@@ -1,11 +1,12 @@
 package manifest
 
 import (
+	"context"
 	"regexp"
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/manifest/yamldoc"
@@ -25,8 +26,7 @@ type Object struct {
 // It uses all cores, since parsing is most of the work of evaluating a manifest.
 // In a Found source it passes over the stray documents, unless one has the pattern wanted, which may be nil.
 func ReadObjects(sources []Source, wanted *regexp.Regexp) (objects []Object, findings []Finding) {
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
+	var reads []func()
 	files, documents := make([]*File, len(sources)), make([][]readDocument, len(sources))
 	for i, source := range sources {
 		file, fault := Open(source)
@@ -38,13 +38,10 @@ func ReadObjects(sources []Source, wanted *regexp.Regexp) (objects []Object, fin
 		parts := yamldoc.Split(file.Text)
 		documents[i] = make([]readDocument, len(parts))
 		for j, part := range parts {
-			workers.Go(func() error {
-				documents[i][j] = read(part)
-				return nil
-			})
+			reads = append(reads, func() { documents[i][j] = read(part) })
 		}
 	}
-	_ = workers.Wait() // No worker fails.
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(reads), func(i int) { reads[i]() })
 	for i, file := range files {
 		var faults []Fault
 		for _, d := range documents[i] {

@@ -3,8 +3,6 @@ package yamldoc
 import (
 	"encoding/json"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 type jsonParser struct {
@@ -16,7 +14,7 @@ type jsonParser struct {
 func (t *tree) parseJSON() (*Node, *Error) {
 	p := jsonParser{t, json.NewDecoder(strings.NewReader(t.text))}
 	p.decoder.UseNumber()
-	return p.value(nil)
+	return p.value()
 }
 
 func (p jsonParser) token() (token json.Token, offset int) {
@@ -25,13 +23,13 @@ func (p jsonParser) token() (token json.Token, offset int) {
 	return token, offset
 }
 
-func (p jsonParser) value(path *field.Path) (*Node, *Error) {
+func (p jsonParser) value() (*Node, *Error) {
 	token, offset := p.token()
 	switch token {
 	case json.Delim('{'):
-		return p.object(offset, path)
+		return p.object(offset)
 	case json.Delim('['):
-		return p.array(offset, path)
+		return p.array(offset)
 	}
 	n := p.node(Scalar, offset)
 	n.Scalar = token
@@ -47,12 +45,12 @@ func (p jsonParser) value(path *field.Path) (*Node, *Error) {
 	return n, nil
 }
 
-func (p jsonParser) object(offset int, path *field.Path) (*Node, *Error) {
-	m := p.mapping(offset, path)
+func (p jsonParser) object(offset int) (*Node, *Error) {
+	m := p.mapping(offset, 0)
 	for p.decoder.More() {
 		token, keyOffset := p.token()
 		key := token.(string)
-		value, err := p.value(path.Child(key))
+		value, err := p.within(pathStep{key: key}, p.value)
 		if err != nil {
 			return nil, err
 		}
@@ -62,10 +60,10 @@ func (p jsonParser) object(offset int, path *field.Path) (*Node, *Error) {
 	return m.Node, nil
 }
 
-func (p jsonParser) array(offset int, path *field.Path) (*Node, *Error) {
+func (p jsonParser) array(offset int) (*Node, *Error) {
 	n := p.node(Sequence, offset)
 	for p.decoder.More() {
-		item, err := p.value(path.Index(len(n.Items)))
+		item, err := p.within(pathStep{index: len(n.Items), isIndex: true}, p.value)
 		if err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -61,41 +62,82 @@ func countValues(text string) (count int) {
 type tree struct {
 	text       string
 	duplicates []Duplicate
+	path       []pathStep // It leads to the value being read.
+}
+
+// pathStep is a key, or else an index.
+type pathStep struct {
+	key     string
+	index   int
+	isIndex bool
 }
 
 func (t *tree) node(kind Kind, offset int) *Node {
 	return &Node{Kind: kind, Offset: offset, text: t.text}
 }
 
+// within reads the value that is one step further down.
+func (t *tree) within(step pathStep, read func() (*Node, *Error)) (*Node, *Error) {
+	t.path = append(t.path, step)
+	n, err := read()
+	t.path = t.path[:len(t.path)-1]
+	return n, err
+}
+
+func (t *tree) fieldPath() (path *field.Path) {
+	for _, step := range t.path {
+		if step.isIndex {
+			path = path.Index(step.index)
+		} else {
+			path = path.Child(step.key)
+		}
+	}
+	return path
+}
+
 // mapping builds a Node in which each key occurs once.
 type mapping struct {
 	*Node
-	tree    *tree
-	path    *field.Path
-	index   map[string]int
-	written map[string]bool
+	tree   *tree
+	index  map[string]int  // It is nil while there are few fields.
+	merged map[string]bool // These keys have come only from a merge.
 }
 
-func (t *tree) mapping(offset int, path *field.Path) mapping {
-	return mapping{t.node(Mapping, offset), t, path, map[string]int{}, map[string]bool{}}
+// fewFields are found more quickly without an index.
+const fewFields = 16
+
+func (t *tree) mapping(offset, size int) mapping {
+	n := t.node(Mapping, offset)
+	n.Fields = slices.Grow(n.Fields, size)
+	return mapping{Node: n, tree: t}
 }
 
 // write adds a field that the mapping spells out, as opposed to one that it merges in.
-func (m mapping) write(f Field) {
-	if m.written[f.Key] {
-		m.tree.duplicates = append(m.tree.duplicates, Duplicate{m.path.Child(f.Key), f.Key, f.Offset})
+func (m *mapping) write(f Field) {
+	if replaced := m.set(f); replaced && !m.merged[f.Key] {
+		m.tree.duplicates = append(m.tree.duplicates, Duplicate{m.tree.fieldPath().Child(f.Key), f.Key, f.Offset})
 	}
-	m.written[f.Key] = true
-	m.set(f)
+	delete(m.merged, f.Key)
 }
 
-func (m mapping) set(f Field) {
-	if i, ok := m.index[f.Key]; ok {
-		m.Fields[i] = f
-		return
+func (m *mapping) set(f Field) (replaced bool) {
+	i, replaced := m.index[f.Key]
+	if m.index == nil {
+		i = slices.IndexFunc(m.Fields, func(known Field) bool { return known.Key == f.Key })
+		replaced = i >= 0
 	}
-	m.index[f.Key] = len(m.Fields)
+	if replaced {
+		m.Fields[i] = f
+		return true
+	}
 	m.Fields = append(m.Fields, f)
+	if m.index == nil && len(m.Fields) > fewFields {
+		m.index = map[string]int{}
+	}
+	for next := len(m.index); m.index != nil && next < len(m.Fields); next++ {
+		m.index[m.Fields[next].Key] = next
+	}
+	return false
 }
 
 // number gives a float the type it has once kubectl has sent it as JSON, where 1.0 is written 1.

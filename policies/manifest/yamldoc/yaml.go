@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 // What aliases may add to a document. The second is kube-apiserver's limit on a whole request.
@@ -52,7 +51,7 @@ func (t *tree) parseYAML() (*Node, *Error) {
 	} else if !errors.Is(err, io.EOF) {
 		return nil, syntaxError(t.text, err)
 	}
-	return p.value(first.Content[0], nil)
+	return p.value(first.Content[0])
 }
 
 // seek returns the offset of a node, counting lines and columns as the YAML library does.
@@ -72,16 +71,16 @@ func isBreak(r rune) bool {
 	return r == '\n' || r == '\r' || r == '\u0085' || r == '\u2028' || r == '\u2029'
 }
 
-func (p *yamlParser) value(y *yaml.Node, path *field.Path) (n *Node, err *Error) {
+func (p *yamlParser) value(y *yaml.Node) (n *Node, err *Error) {
 	offset, sizeBefore := p.seek(y), p.size
 	p.size += nodeBytes + len(y.Value)
 	switch y.Kind {
 	case yaml.AliasNode:
 		n, err = p.alias(y, offset)
 	case yaml.MappingNode:
-		n, err = p.fields(y, offset, path)
+		n, err = p.fields(y, offset)
 	case yaml.SequenceNode:
-		n, err = p.items(y, offset, path)
+		n, err = p.items(y, offset)
 	default:
 		n, err = p.scalar(y, offset)
 	}
@@ -105,10 +104,10 @@ func (p *yamlParser) alias(y *yaml.Node, offset int) (*Node, *Error) {
 	return target.node, nil
 }
 
-func (p *yamlParser) items(y *yaml.Node, offset int, path *field.Path) (*Node, *Error) {
+func (p *yamlParser) items(y *yaml.Node, offset int) (*Node, *Error) {
 	n := p.node(Sequence, offset)
 	for i, child := range y.Content {
-		item, err := p.value(child, path.Index(i))
+		item, err := p.within(pathStep{index: i, isIndex: true}, func() (*Node, *Error) { return p.value(child) })
 		if err != nil {
 			return nil, err
 		}
@@ -117,14 +116,14 @@ func (p *yamlParser) items(y *yaml.Node, offset int, path *field.Path) (*Node, *
 	return n, nil
 }
 
-func (p *yamlParser) fields(y *yaml.Node, offset int, path *field.Path) (*Node, *Error) {
-	m := p.mapping(offset, path)
+func (p *yamlParser) fields(y *yaml.Node, offset int) (*Node, *Error) {
+	m := p.mapping(offset, len(y.Content)/2)
 	for pair := range slices.Chunk(y.Content, 2) {
-		key, keyOffset, err := p.key(pair[0], path)
+		key, keyOffset, err := p.key(pair[0])
 		if err != nil {
 			return nil, err
 		}
-		value, err := p.value(pair[1], path.Child(key))
+		value, err := p.within(pathStep{key: key}, func() (*Node, *Error) { return p.value(pair[1]) })
 		if err != nil {
 			return nil, err
 		}
@@ -138,7 +137,10 @@ func (p *yamlParser) fields(y *yaml.Node, offset int, path *field.Path) (*Node, 
 }
 
 // merge overrides the keys written above it. The YAML specification says otherwise, but Kubernetes does so.
-func (m mapping) merge(value *Node) (ok bool) {
+func (m *mapping) merge(value *Node) (ok bool) {
+	if m.merged == nil {
+		m.merged = map[string]bool{}
+	}
 	sources := []*Node{value}
 	if value.Kind == Sequence {
 		sources = value.Items
@@ -148,15 +150,21 @@ func (m mapping) merge(value *Node) (ok bool) {
 			return false
 		}
 		for _, f := range source.Fields {
-			m.set(f)
+			if replaced := m.set(f); !replaced {
+				m.merged[f.Key] = true
+			}
 		}
 	}
 	return true
 }
 
-func (p *yamlParser) key(y *yaml.Node, path *field.Path) (key string, offset int, err *Error) {
+func (p *yamlParser) key(y *yaml.Node) (key string, offset int, err *Error) {
 	offset = p.seek(y)
-	n, err := p.value(y, path)
+	if _, boolean := oldBooleans[y.Value]; y.Kind == yaml.ScalarNode && y.Tag == "!!str" && y.Anchor == "" && !boolean { // It needs no node.
+		p.size += nodeBytes + len(y.Value)
+		return y.Value, offset, nil
+	}
+	n, err := p.value(y)
 	if err != nil {
 		return "", 0, err
 	}

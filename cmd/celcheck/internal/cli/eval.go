@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/celgate/celgate/cmd/celcheck/internal/report"
 	"github.com/celgate/celgate/engine"
@@ -20,8 +20,8 @@ import (
 	"github.com/celgate/celgate/policies"
 )
 
-// evalGCPercent trades memory for time: a run keeps nearly all that it reads, so early collections free little.
-const evalGCPercent = 400
+// evalGCPercent trades memory for time: a run keeps every manifest until all are read, so early collections free little.
+const evalGCPercent = 200
 
 // failOnChoices are never, and then the outcomes from the gravest to the mildest.
 var failOnChoices = []string{"never", "denied", "warned", "observed", "audited", "patched"}
@@ -115,11 +115,12 @@ func (o *evalOptions) run(command *cobra.Command, paths []string) error {
 	return o.verdict(answers)
 }
 
-// answer is the result for one input.
+// answer is what the output needs of the result for one input. A whole result takes several times the memory of its manifest.
 type answer struct {
-	*simulate.Result
-	input    map[string]any
+	outcome  simulate.Outcome
+	unknown  []string
 	reported report.Result
+	admitted map[string]any // It is set only for -o yaml.
 }
 
 func (o *evalOptions) evaluate(command *cobra.Command, paths []string) (_ []answer, err error) {
@@ -165,24 +166,24 @@ func (o *evalOptions) answerAll(ctx context.Context, a audit.Admission, files ev
 	}
 	simulator := simulate.New(a.Set, a.World, a.Settings)
 	answers, problems := make([]answer, len(files.inputs)), make([]error, len(files.inputs))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, input := range files.inputs {
-		workers.Go(func() error {
-			result, err := o.answer(ctx, simulator, input, files.old)
-			if err != nil {
-				problems[i] = fmt.Errorf("%s: %w", input.Position, err)
-				return nil
-			}
-			var explanation report.Lines
-			if o.explain {
-				explanation = report.Explain(result, a.Set)
-			}
-			answers[i] = answer{result, input.Content, report.Answer(result, input.Position, explanation)}
-			return nil
-		})
-	}
-	return answers, errors.Join(workers.Wait(), errors.Join(problems...))
+	workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), len(files.inputs), func(i int) {
+		input := files.inputs[i]
+		files.inputs[i].Content = nil // The manifest can be collected once it is answered.
+		result, err := o.answer(ctx, simulator, input, files.old)
+		if err != nil {
+			problems[i] = fmt.Errorf("%s: %w", input.Position, err)
+			return
+		}
+		var explanation report.Lines
+		if o.explain {
+			explanation = report.Explain(result, a.Set)
+		}
+		answers[i] = answer{outcome: result.Outcome(), unknown: result.Unknown, reported: report.Answer(result, input.Position, explanation).For(o.output.name)}
+		if o.output.name == "yaml" {
+			answers[i].admitted = admitted(input.Content, result)
+		}
+	})
+	return answers, errors.Join(ctx.Err(), errors.Join(problems...))
 }
 
 func (o *evalOptions) answer(ctx context.Context, simulator *simulate.Simulator, input policies.Object, old map[simulate.Identity]map[string]any) (*simulate.Result, error) {

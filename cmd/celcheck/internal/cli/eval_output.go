@@ -16,31 +16,37 @@ import (
 
 // leavesOut is true for an answer that -q hides, or that is all in the manifest which -o yaml has printed.
 func (o *evalOptions) leavesOut(a answer) bool {
-	isYAML, outcome := o.output.name == "yaml", a.Outcome()
+	isYAML, outcome := o.output.name == "yaml", a.outcome
 	return len(a.reported.Findings) == 0 && ((o.quiet || isYAML) && outcome == simulate.Allowed || isYAML && outcome == simulate.Patched)
 }
 
-// writeAdmitted prints each manifest that would be stored. It has the mutations' changes, but not the server's defaults.
-func writeAdmitted(out io.Writer, answers []answer) error {
-	var admitted []map[string]any
-	for _, a := range answers {
-		if !a.Allowed || a.Object == nil {
-			continue
-		}
-		written := a.input
-		if simulate.IsReview(written) {
-			written = a.Submitted
-		}
-		mutated, err := merge.Apply(written, merge.Between(engine.WithoutPatchesAnnotation(a.Submitted), engine.WithoutPatchesAnnotation(a.Object)))
-		switch {
-		case !a.Patched():
-			mutated = written
-		case err != nil: // The change is within a default.
-			mutated = engine.WithoutPatchesAnnotation(a.Object)
-		}
-		admitted = append(admitted, mutated)
+// admitted gives the manifest that would be stored, or nil. It has the mutations' changes, but not the server's defaults.
+func admitted(written map[string]any, result *simulate.Result) map[string]any {
+	if !result.Allowed || result.Object == nil {
+		return nil
 	}
-	text, err := manifest.Marshal(admitted...)
+	if simulate.IsReview(written) {
+		written = result.Submitted
+	}
+	if !result.Patched() {
+		return written
+	}
+	stored := engine.WithoutPatchesAnnotation(result.Object)
+	mutated, err := merge.Apply(written, merge.Between(engine.WithoutPatchesAnnotation(result.Submitted), stored))
+	if err != nil { // The change is within a default.
+		return stored
+	}
+	return mutated
+}
+
+func writeAdmitted(out io.Writer, answers []answer) error {
+	var manifests []map[string]any
+	for _, a := range answers {
+		if a.admitted != nil {
+			manifests = append(manifests, a.admitted)
+		}
+	}
+	text, err := manifest.Marshal(manifests...)
 	if err == nil {
 		_, err = io.WriteString(out, text)
 	}
@@ -50,7 +56,7 @@ func writeAdmitted(out io.Writer, answers []answer) error {
 func countOutcomes(answers []answer) string {
 	counts := map[simulate.Outcome]int{}
 	for _, a := range answers {
-		counts[a.Outcome()]++
+		counts[a.outcome]++
 	}
 	var parts []string
 	for _, outcome := range []simulate.Outcome{
@@ -68,14 +74,14 @@ func (o *evalOptions) verdict(all []answer) error {
 	var lacking []error
 	seen := map[string]bool{}
 	for _, a := range all {
-		for _, what := range a.Unknown {
+		for _, what := range a.unknown {
 			if !seen[what] {
 				seen[what], lacking = true, append(lacking, fmt.Errorf("%s: cannot tell: %s", a.reported.Position, what))
 			}
 		}
 	}
 	failing := failOnChoices[:slices.Index(failOnChoices, o.failOn)+1]
-	if lacking == nil && slices.ContainsFunc(all, func(a answer) bool { return slices.Contains(failing, string(a.Outcome())) }) {
+	if lacking == nil && slices.ContainsFunc(all, func(a answer) bool { return slices.Contains(failing, string(a.outcome)) }) {
 		return errFailed
 	}
 	return errors.Join(lacking...)

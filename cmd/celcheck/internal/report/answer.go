@@ -53,15 +53,18 @@ func Answer(r *simulate.Result, at policies.Position, explanation Lines) Result 
 	for _, g := range r.Generated() {
 		data.Generated = append(data.Generated, g.Object)
 	}
+	findings := findingsOf(r)
 	return Result{
-		Position: at, Name: r.Subject(), Findings: findingsOf(r), Unanswered: len(r.Unknown) > 0, Data: data,
-		Heading: Line{Color: outcomeColors[outcome], Text: heading}, Details: func() Lines { return append(Details(r), explanation...) },
+		Position: at, Name: r.Subject(), Findings: findings, Unanswered: len(r.Unknown) > 0, Data: data,
+		Heading: Line{Color: outcomeColors[outcome], Text: heading}, Details: func() Lines { return append(details(r, findings), explanation...) },
 	}
 }
 
 // Details has a line for each failure, and shows the mutations as a diff.
-func Details(r *simulate.Result) (lines Lines) {
-	for _, f := range findingsOf(r) {
+func Details(r *simulate.Result) Lines { return details(r, findingsOf(r)) }
+
+func details(r *simulate.Result, findings []policies.Finding) (lines Lines) {
+	for _, f := range findings {
 		lines.Add(0, nil, f.Message)
 	}
 	for _, c := range r.Changes() {

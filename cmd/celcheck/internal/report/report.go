@@ -35,6 +35,17 @@ func Problem(rule, message string, fatal bool) policies.Finding {
 	return policies.Finding{Severity: policies.Warning, Rule: rule, Message: message}
 }
 
+// For gives the result with no more than a format shows, so that it can be kept without all that it was made from.
+func (r Result) For(format string) Result {
+	if format == "json" {
+		r.Details = nil
+		return r
+	}
+	details := r.details()
+	r.Details, r.Data = func() Lines { return details }, nil
+	return r
+}
+
 func (r Result) details() Lines {
 	if r.Details == nil {
 		return nil
