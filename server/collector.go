@@ -26,7 +26,7 @@ func paceCollector(ctx context.Context, served *atomic.Int64) {
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
 	var recent [3]uint64 // Requests allocated this much in each of the last seconds. The least counts.
-	current, before := 100, uint64(0)
+	current, before, wasBusy := 100, uint64(0), false
 	for ticks, collected := time.Tick(time.Second), nextCollection(); ; {
 		select {
 		case <-ctx.Done():
@@ -36,8 +36,15 @@ func paceCollector(ctx context.Context, served *atomic.Int64) {
 			metrics.Read(samples)
 		case <-ticks:
 			metrics.Read(samples)
-			allocated := samples[1].Value.Uint64()
-			recent, before = [3]uint64{recent[1], recent[2], min(allocated-before, uint64(served.Swap(0))*garbagePerRequest)}, allocated
+			allocated := samples[1].Value.Uint64() - before
+			byRequests := min(allocated, uint64(served.Swap(0))*garbagePerRequest)
+			recent, before = [3]uint64{recent[1], recent[2], byRequests}, before+allocated
+			// Compiling policies swells the heap for a moment, and Go gives such memory back only slowly.
+			busy := allocated-byRequests > max(leastGarbage, samples[0].Value.Uint64())
+			if wasBusy && !busy {
+				debug.FreeOSMemory()
+			}
+			wasBusy = busy
 		}
 		garbage := min(max(2*slices.Min(recent[:]), leastGarbage), mostGarbage)
 		if percent := 100 * int(max(garbage/max(samples[0].Value.Uint64(), 4<<20), 1)); percent != current {

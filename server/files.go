@@ -10,6 +10,7 @@ import (
 	"github.com/celgate/celgate/engine/simulate"
 	"github.com/celgate/celgate/policies"
 	"github.com/celgate/celgate/policies/manifest"
+	"github.com/celgate/celgate/policies/object"
 	"github.com/celgate/celgate/server/internal/certificate"
 	"github.com/celgate/celgate/server/internal/filewatch"
 	"github.com/celgate/celgate/server/internal/replica"
@@ -50,6 +51,7 @@ type files struct {
 	*process
 	loader   policies.Loader
 	inEffect []policies.Source
+	objects  []policies.Object // These are the params, Namespaces and CRDs in effect.
 }
 
 var errGeneratorsNotRun = errors.New("GeneratingPolicies are not run, since --policies uses no cluster")
@@ -70,16 +72,23 @@ func (f *files) reload() error {
 	if len(loaded.Policies) == 0 && len(sources)+len(f.inEffect) > 0 {
 		return errors.New("the files hold no policy")
 	}
-	world, err := simulate.Files(loaded.Objects)
-	if err != nil {
-		return err
+	// With the same World, the engine can keep what it has planned for policies that have params.
+	world := f.live.Load().World
+	if f.live.Load().Engine == nil || !slices.EqualFunc(loaded.Objects, f.objects, haveSameContent) {
+		if world, err = simulate.Files(loaded.Objects); err != nil {
+			return err
+		}
 	}
 	f.live.Swap(loaded.Set, world, f.Settings)
-	f.inEffect = sources
+	f.inEffect, f.objects = sources, loaded.Objects
 	var notRun error
 	if len(loaded.Bound(policies.Generating)) > 0 {
 		notRun = errGeneratorsNotRun
 	}
 	f.health.Set(replica.GeneratorsFailing, notRun)
 	return nil
+}
+
+func haveSameContent(a, b policies.Object) bool {
+	return a.Found == b.Found && object.Equal(a.Content, b.Content)
 }

@@ -12,6 +12,10 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/celgate/celgate/engine"
+	"github.com/celgate/celgate/policies/object"
 )
 
 func TestFilesKeepTheLastGoodSet(t *testing.T) {
@@ -87,4 +91,26 @@ func TestGeneratorsInFilesAreReportedAsNotRun(t *testing.T) {
 	if answer.Code != http.StatusOK || !strings.Contains(answer.Body.String(), "GeneratingPolicies are not run") {
 		t.Errorf("/readyz gave %d %s", answer.Code, answer.Body)
 	}
+}
+
+func TestAReloadKeepsTheWorldOnlyWhileItsObjectsAreTheSame(t *testing.T) {
+	example, err := os.ReadFile("../examples/policies/pinned-images.yaml")
+	must(t, err)
+	file := filepath.Join(t.TempDir(), "all.yaml")
+	f := &files{process: newProcess(Config{Policies: []string{file}}, zap.NewNop())}
+	reload := func(comment, limit string) *engine.ParamSet {
+		param := "\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: p, namespace: default}, data: {limit: '" + limit + "'}}"
+		must(t, os.WriteFile(file, []byte(comment+string(example)+param), 0o600))
+		must(t, f.reload())
+		set, err := f.live.Load().World.Params.Params(admissionregistrationv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}, nil)
+		must(t, err)
+		if got := object.Text(set.Objects("default")[0], "data.limit"); got != limit {
+			t.Errorf("the limit is %q, want %q", got, limit)
+		}
+		return set
+	}
+	if reload("", "1") != reload("# The param moves down a line.\n", "1") {
+		t.Error("the params were read again, so every policy that has any is planned again")
+	}
+	reload("", "2")
 }

@@ -35,7 +35,11 @@ func serverRows() []row {
 	tail := func(empty, reloading bool) func() comparison {
 		return func() comparison {
 			s := startServers(satisfied())
-			half, address := s.throughput(s.celgate.Address)/2, s.celgate.Address
+			var full []float64
+			for range 3 { // celgate takes three seconds to see that a load is sustained.
+				full = append(full, s.throughput(s.celgate.Address))
+			}
+			half, address := quantile(full, 0.5)/2, s.celgate.Address
 			if empty {
 				address = s.emptyAddress
 			}
