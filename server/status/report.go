@@ -17,6 +17,8 @@ const (
 	hashLength = 12
 	// listBytes is the part of a Lease's 256 KiB of annotations that the ConfigMaps may take.
 	listBytes = 64 << 10
+	// liveBytes is where ConfigMaps with nothing to say stop being listed. Each change has every replica write its Lease, and read all others.
+	liveBytes = 12 << 10
 )
 
 // Report is what a replica enforces. Replicas of other versions read it, so only add to it.
@@ -81,7 +83,7 @@ func (r *Report) SetConfigMaps(all []store.Status) {
 			if notable := s.State != store.Live || s.Problems != nil; notable != wanted {
 				continue
 			}
-			if left <= 0 {
+			if left <= 0 || !wanted && listBytes-left >= liveBytes {
 				r.Seen.RestIsLive = !wanted
 				return
 			}
