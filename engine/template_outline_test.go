@@ -34,7 +34,9 @@ func workloadFiller() *randfill.Filler {
 		},
 		func(n *corev1.ResourceName, c randfill.Continue) { *n = corev1.ResourceName(among(c, "cpu", "memory")) },
 		func(q *resource.Quantity, c randfill.Continue) { *q = resource.MustParse(among(c, "1", "2")) },
-		func(m *batchv1.CompletionMode, c randfill.Continue) { *m = batchv1.CompletionMode(among(c, "Indexed", "NonIndexed")) },
+		func(m *batchv1.CompletionMode, c randfill.Continue) {
+			*m = batchv1.CompletionMode(among(c, "Indexed", "NonIndexed"))
+		},
 		func(m *metav1.ObjectMeta, c randfill.Continue) {
 			m.Name = "a"
 			c.Fill(&m.Labels)
