@@ -91,6 +91,8 @@ func TestRequests(t *testing.T) {
 			Object: manifest("policy/v1", "Eviction", "metadata: {name: web}")},
 		"request.userInfo.groups == ['system:serviceaccounts', 'system:serviceaccounts:ci', 'system:authenticated']": {
 			Object: jar(""), User: authenticationv1.UserInfo{Username: "system:serviceaccount:ci:robot"}},
+		"(dyn(request.userInfo.groups) == 2.5) == false && (dyn(request.resource) == 'jars') == false": {
+			Object: jar(""), User: authenticationv1.UserInfo{Username: "ann"}},
 		"object.spec.ports[0].nodePort == 30000 && object.spec.clusterIP != ''": {Object: service("type: NodePort, ports: [{port: 1}]")},
 		"object.spec.ports[0].nodePort == 31000 && object.spec.clusterIP == '10.0.0.5'": {
 			Object: service("type: NodePort, ports: [{port: 1}]"), OldObject: service("type: NodePort, clusterIP: 10.0.0.5, ports: [{port: 1, nodePort: 31000}]")},

@@ -25,11 +25,17 @@ func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choic
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 
+// groups is a copy, because v0.37 errs when the request's own list is compared with another type. celgate answers false, as 1.34 does.
+const groups = "dyn(request.userInfo.groups.map(group, group))"
+
 // A production has holes: <B>ool, <N>umber, <S>tring, <L>ist, <M>ap, <O>ptional and <A>nything. <R> is a root object,
 // <F> a field's name, and <x> and <y> declare a loop variable for the holes after them.
 var grammar = map[string]struct{ leaves, branches []string }{
 	"B": {
-		leaves: []string{"true", "false", "<R>.spec.flag", "has(<R>.spec.<F>)", "has(<R>.spec.inner.<F>)", "<R>.kind == 'Widget'", "request.operation == 'CREATE'", "oldObject == null"},
+		leaves: []string{
+			"true", "false", "<R>.spec.flag", "has(<R>.spec.<F>)", "has(<R>.spec.inner.<F>)", "<R>.kind == 'Widget'",
+			"request.operation == 'CREATE'", "oldObject == null", "has(request.subResource)", "'web' in request.userInfo.groups",
+		},
 		branches: []string{
 			"(<B> && <B>)", "(<B> || <B>)", "(<B> && <B> && <B>)", "(<B> || <B> && <B>)", "!(<B>)", "(<B> ? <B> : <B>)", "<A> == <A>", "<A> != <A>",
 			"<S> == <S>", "<S> != <S>", "<N> == <N>", "<N> < <N>", "<N> >= <N>", "<S> < <S>", "<A> > <A>", "<L> == <L>", "<M> == <M>", "<O> == <O>", "<A> == null",
@@ -65,7 +71,7 @@ var grammar = map[string]struct{ leaves, branches []string }{
 		branches: []string{"quantity(<S>)", "<Q>.add(<Q>)", "<Q>.sub(1)"},
 	},
 	"L": {
-		leaves: []string{"<R>.spec.items", "<R>.spec.items", "<R>.spec.names", "<R>.spec.numbers", "<R>.spec.mixed", "dyn(request.userInfo.groups)", "[dyn('a'), dyn('web')]", "dyn([1, 2, 3])", "[]"},
+		leaves: []string{"<R>.spec.items", "<R>.spec.items", "<R>.spec.names", "<R>.spec.numbers", "<R>.spec.mixed", groups, "[dyn('a'), dyn('web')]", "dyn([1, 2, 3])", "[]"},
 		branches: []string{
 			"[<A>]", "[<A>, <A>]", "[?<O>, <A>]", "(<L> + <L>)", "<L>.filter(<x>, <B>)", "<L>.map(<x>, <A>)", "<L>.map(<x>, <B>, <A>)", "dyn(<L>.map(<x>, 1))", "<M>.map(<x>, <A>)",
 			"<L>.transformList(<x>, <y>, <A>)", "<L>.transformList(<x>, <y>, <B>, <A>)", "<A>.?<F>.orValue([])", "(<B> ? <L> : <L>)", "dyn(<S>.split(<S>))", "dyn(<S>.findAll('[a-z]'))", "dyn(<S>.findAll(<S>))",
