@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 )
 
 // generator makes random inputs from one seed.
@@ -19,6 +20,13 @@ type generator struct {
 
 func newGenerator(seed uint64) *generator {
 	return &generator{Rand: rand.New(rand.NewPCG(seed, 0)), roots: []string{"object", "object", "oldObject"}, recent: map[string][]string{}}
+}
+
+// fuzzSeeds makes each seed of four parts. The fuzzer changes a number by at most 100, so with one it would try the same few thousand over and over.
+func fuzzSeeds[T any](f *testing.F, check func(*testing.T, uint64) T) {
+	const middle = uint16(1 << 15)
+	f.Add(middle, middle, middle, middle)
+	f.Fuzz(func(t *testing.T, a, b, c, d uint16) { check(t, uint64(a)<<48|uint64(b)<<32|uint64(c)<<16|uint64(d)) })
 }
 
 func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }

@@ -33,10 +33,7 @@ func TestMeterAgreesWithTheTracker(t *testing.T) {
 	}
 }
 
-func FuzzMeter(f *testing.F) {
-	f.Add(uint64(1) << 32)
-	f.Fuzz(func(t *testing.T, seed uint64) { checkMeter(t, seed) })
-}
+func FuzzMeter(f *testing.F) { fuzzSeeds(f, checkMeter) }
 
 type meterCounts struct{ metered, declined, failed int }
 

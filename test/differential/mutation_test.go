@@ -30,10 +30,7 @@ func TestMutationAgreesWithKubernetes(t *testing.T) {
 	}
 }
 
-func FuzzMutation(f *testing.F) {
-	f.Add(uint64(1) << 32)
-	f.Fuzz(func(t *testing.T, seed uint64) { checkMutation(t, seed) })
-}
+func FuzzMutation(f *testing.F) { fuzzSeeds(f, checkMutation) }
 
 func checkMutation(t *testing.T, seed uint64) (decisions []*engine.Decision) {
 	g := newGenerator(seed)

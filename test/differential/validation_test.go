@@ -27,10 +27,7 @@ func TestValidationAgreesWithKubernetes(t *testing.T) {
 	}
 }
 
-func FuzzValidation(f *testing.F) {
-	f.Add(uint64(1) << 32)
-	f.Fuzz(func(t *testing.T, seed uint64) { checkValidation(t, seed) })
-}
+func FuzzValidation(f *testing.F) { fuzzSeeds(f, checkValidation) }
 
 func checkValidation(t *testing.T, seed uint64) (decisions []*engine.Decision) {
 	g := newGenerator(seed)
