@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/engine/internal/patch"
 	"github.com/celgate/celgate/policies/kinds"
 	"github.com/celgate/celgate/policies/object"
 )
@@ -226,7 +227,9 @@ const managedFieldsPath = "metadata.managedFields"
 // apply applies one mutation, whole or not at all. If that changes the object, it returns what the object was.
 func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err error) {
 	change, err := mutation.evaluate(&m.frame)
-	if err != nil || change.empty() {
+	// A built-in kind's nil lists are gone with its defaults.
+	reencodes := change.jsonPatch != nil && m.kind != nil && m.kind.Custom()
+	if err != nil || change.empty() && !reencodes {
 		return nil, err
 	}
 	if err := m.load(); err != nil {
@@ -240,15 +243,21 @@ func (m *mutator) apply(mutation *plannedMutation) (before map[string]any, err e
 	if change.mayTouchManagedFields() {
 		m.addManagedFields()
 	}
-	after, err := change.applyTo(m.content, m.kind)
-	if err != nil || object.Same(m.content, after) {
+	if before = m.content; reencodes {
+		before = patch.AsEncoded(m.content, m.original).(map[string]any)
+	}
+	after, err := change.applyTo(before, m.kind)
+	if after == nil || err != nil || object.Same(m.content, after) {
 		return nil, err
 	}
 	// The plan has folded these in. kube-apiserver would refuse the object later.
 	if !object.Same(after["kind"], m.content["kind"]) || !object.Same(after["apiVersion"], m.content["apiVersion"]) {
 		return nil, apierrors.NewInternalError(errors.New("a mutation may not change an object's apiVersion or kind"))
 	}
-	before, m.content, m.object = m.content, after, m.request.memory.document.Revise(m.object, m.content, after, object.Same).(*values.Map)
+	m.content, m.object = after, m.request.memory.document.Revise(m.object, m.content, after, object.Same).(*values.Map)
 	m.frame.Forget()
+	if object.Same(before, after) {
+		return nil, nil
+	}
 	return before, nil
 }

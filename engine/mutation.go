@@ -73,7 +73,7 @@ func (c change) mayTouchManagedFields() bool {
 	return c.configuration.MayTouchManagedFields()
 }
 
-// applyTo changes an object and gives it the server's defaults. A JSON patch works without a kind.
+// applyTo changes an object and gives it the server's defaults. A JSON patch works without a kind, and gives nil if a `test` fails.
 func (c change) applyTo(object map[string]any, kind *kinds.Kind) (map[string]any, error) {
 	if c.configuration != nil {
 		schema, err := kind.Schema()
@@ -87,7 +87,7 @@ func (c change) applyTo(object map[string]any, kind *kinds.Kind) (map[string]any
 		return kind.Normalize(object, merged)
 	}
 	patched, err := c.jsonPatch.Apply(object)
-	if err != nil && !errors.Is(err, patch.ErrMalformed) {
+	if patched == nil && !errors.Is(err, patch.ErrMalformed) {
 		return nil, err
 	}
 	if err == nil && kind != nil {

@@ -30,6 +30,32 @@ func TestMutationAgreesWithKubernetes(t *testing.T) {
 	}
 }
 
+// Kubernetes sends the whole object through JSON for a JSON patch, and fails the request if json-patch panics.
+func TestAJSONPatchAfterAConfigurationOfAnEmptyList(t *testing.T) {
+	for name, between := range map[string]object{
+		"no patch":         configuration(""),
+		"no step":          {"patchType": "JSONPatch", "jsonPatch": object{"expression": "[JSONPatch{}].filter(step, false)"}},
+		"a step elsewhere": jsonPatch("JSONPatch{op: 'add', path: '/spec/text', value: 'a'}"),
+		"a failed test":    jsonPatch("JSONPatch{op: 'test', path: '/kind', value: 'Gadget'}"),
+		"a panic":          jsonPatch("JSONPatch{op: 'add', path: '/spec/fresh', value: null}", "JSONPatch{op: 'add', path: '/spec/fresh/name', value: 'a'}"),
+	} {
+		g := newGenerator(1)
+		d := &policyDraft{generator: g, spec: object{"reinvocationPolicy": "Never", "matchConstraints": object{
+			"resourceRules": []object{{"apiGroups": []string{"*"}, "apiVersions": []string{"*"}, "operations": []string{"*"}, "resources": []string{"*/*"}}},
+		}}}
+		d.append("mutations", configuration("spec: Object.spec{emptied: [], deep: Object.spec.deep{emptied: []}}"))
+		d.append("mutations", between)
+		d.append("mutations", configuration("spec: Object.spec{isNull: object.spec.emptied == null, isDeepNull: object.spec.deep.emptied == null}"))
+		documents := append(g.cluster(), d.bound(policies.Mutating, "p", "widgets")[0], object{
+			"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingAdmissionPolicyBinding", "metadata": object{"name": "p"}, "spec": object{"policyName": "p"},
+		})
+		decision := newPair(documents).mutate(t, name, g.review("widgets", g.widget))
+		if decision.Allowed && decision.Patch == nil || decision.Allowed == (name == "a panic") {
+			t.Errorf("%s: got %+v", name, decision)
+		}
+	}
+}
+
 func FuzzMutation(f *testing.F) { fuzzSeeds(f, checkMutation) }
 
 func checkMutation(t *testing.T, seed uint64) (decisions []*engine.Decision) {

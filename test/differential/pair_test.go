@@ -117,7 +117,16 @@ func (p *pair) mutate(t *testing.T, name string, body []byte) *engine.Decision {
 		}
 		expect.Must(got, json.Unmarshal(patched, &got.Object))
 	}
-	agree(t, p.input(name, body), got.String(), func() string {
+	agree(t, p.input(name, body), got.String(), func() (wanted string) {
+		// json-patch panics on some nulls. kube-apiserver then answers 500, in words of its own.
+		defer func() {
+			if r := recover(); r != nil {
+				wanted = fmt.Sprint("a panic: ", r)
+				if got.Code == 500 && strings.Contains(got.Message, fmt.Sprint(r)) {
+					wanted = got.String()
+				}
+			}
+		}()
 		answer := expect.Must(p.oracle.Mutate(t.Context(), request))
 		var want outcome
 		if want.setStatus(answer.Status, 100); answer.Status == nil {

@@ -20,6 +20,7 @@ type editor struct {
 	testFailed bool
 }
 
+// editDirectly gives nil for a failed `test`.
 func editDirectly(original map[string]any, steps []step) (edited map[string]any, ok bool) {
 	var e editor
 	var current any = original
@@ -29,7 +30,7 @@ func editDirectly(original map[string]any, steps []step) (edited map[string]any,
 			return nil, false
 		}
 		if current, ok = e.edit(current, steps[i].keys, &steps[i]); !ok {
-			return original, e.testFailed
+			return nil, e.testFailed
 		}
 	}
 	return current.(map[string]any), true

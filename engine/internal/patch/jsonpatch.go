@@ -19,6 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
 
 	"github.com/celgate/celgate/cel/values"
+	"github.com/celgate/celgate/policies/object"
 )
 
 // JSONPatch is the value of a JSONPatch expression, ready to apply.
@@ -117,7 +118,7 @@ func (p *JSONPatch) Empty() bool { return len(p.steps) == 0 }
 // ErrMalformed marks the errors that fail the request in kube-apiserver whatever the failurePolicy.
 var ErrMalformed = errors.New("the patch does not give an object")
 
-// Apply returns the patched object. A failed `test` is no error: it leaves the object as it was.
+// Apply returns the patched object. A failed `test` is no error, and gives nil.
 func (p *JSONPatch) Apply(object map[string]any) (map[string]any, error) {
 	if edited, ok := editDirectly(object, p.steps); ok {
 		return edited, nil
@@ -129,9 +130,37 @@ func (p *JSONPatch) Apply(object map[string]any) (map[string]any, error) {
 	}
 	switch {
 	case errors.Is(err, v4.ErrTestFailed):
-		return object, nil
+		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("JSON Patch: %w", err)
 	}
 	return excerpt.paste(document)
+}
+
+// AsEncoded gives an object as it reads after a trip through JSON, which Kubernetes makes for each JSON patch:
+// the nil lists that configurations have put in since the original become null.
+func AsEncoded(current, original any) any {
+	if object.Same(current, original) {
+		return current
+	}
+	switch current := current.(type) {
+	case map[string]any:
+		before, _ := original.(map[string]any)
+		return edit(current, current, func(key string, v any) any { return AsEncoded(v, before[key]) })
+	case []any:
+		if current == nil {
+			return nil
+		}
+		before, _ := original.([]any)
+		list := object.ListEdit{Items: current}
+		for i, item := range current {
+			var was any
+			if i < len(before) {
+				was = before[i]
+			}
+			list.Set(i, AsEncoded(item, was))
+		}
+		return list.Items
+	}
+	return current
 }

@@ -83,6 +83,8 @@ func asCelgate(t *testing.T, steps []step) string {
 		return requestFails
 	case err != nil:
 		return err.Error()
+	case patched == nil:
+		return before
 	}
 	return fmt.Sprint(patched)
 }
