@@ -88,8 +88,12 @@ var grammar = map[string]struct{ leaves, branches []string }{
 		},
 	},
 	"M": {
-		leaves:   []string{"<R>.spec.inner", "<R>.metadata.labels", "dyn({'name': 'web'})", "{}"},
-		branches: []string{"dyn({<S>: <A>})", "dyn({?'name': <O>})", "dyn({<A>: <A>})", "dyn(<M>.transformMap(<x>, <y>, <A>))", "dyn(<L>.transformMapEntry(<x>, <y>, <B>, {<S>: <A>}))", "(<B> ? <M> : <M>)"},
+		leaves: []string{"<R>.spec.inner", "<R>.metadata.labels", "dyn({'name': 'web'})", "{}"},
+		// No key can be a list or a map. CEL does not define those, and cel-go compares their addresses.
+		branches: []string{
+			"dyn({string(<S>): <A>})", "dyn({?'name': <O>})", "dyn({-(<N>): <A>})", "dyn({!(<B>): <A>})", "dyn(<M>.transformMap(<x>, <y>, <A>))",
+			"dyn(<L>.transformMapEntry(<x>, <y>, <B>, {string(<S>): <A>}))", "(<B> ? <M> : <M>)",
+		},
 	},
 	"O": {
 		leaves:   []string{"<R>.?spec.?<F>", "<R>.spec.?<F>.<F>", "<R>.spec.items[?0].<F>", "optional.none()"},
