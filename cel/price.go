@@ -71,16 +71,16 @@ func standardPrice(overload string) price {
 func listPrice(overload string) price {
 	switch {
 	case overload == "list_sets_contains_list" || overload == "list_sets_intersects_list":
-		return func(args []ref.Val, _ ref.Val) uint64 { return 1 + size(args[0])*size(args[1]) }
+		return func(args []ref.Val, _ ref.Val) uint64 { return 1 + listSize(args[0])*listSize(args[1]) }
 	case overload == "list_sets_equivalent_list":
-		return func(args []ref.Val, _ ref.Val) uint64 { return 1 + 2*size(args[0])*size(args[1]) }
+		return func(args []ref.Val, _ ref.Val) uint64 { return 1 + 2*listSize(args[0])*listSize(args[1]) }
 	case overload == "list_slice" || overload == "lists_range" || overload == "list_reverse":
-		return func(_ []ref.Val, result ref.Val) uint64 { return newListCost(1, size(result)) }
+		return func(_ []ref.Val, result ref.Val) uint64 { return newListCost(1, listSize(result)) }
 	case overload == "list_flatten":
-		return func(args []ref.Val, _ ref.Val) uint64 { return newListCost(1, size(args[0])) }
+		return func(args []ref.Val, _ ref.Val) uint64 { return newListCost(1, listSize(args[0])) }
 	case overload == "list_flatten_int":
 		return func(args []ref.Val, _ ref.Val) uint64 {
-			return newListCost(float64(args[1].(types.Int)), size(args[0]))
+			return newListCost(float64(args[1].(types.Int)), listSize(args[0]))
 		}
 	case overload == "list_distinct" || strings.HasSuffix(overload, "_sort"):
 		return func(args []ref.Val, _ ref.Val) uint64 { return pairwiseCost(args[0].(traits.Lister)) }
@@ -88,6 +88,14 @@ func listPrice(overload string) price {
 		return func(args []ref.Val, _ ref.Val) uint64 { return pairwiseCost(args[1].(traits.Lister)) }
 	}
 	return nil
+}
+
+// listSize is size as those extensions have it, which do not look into an optional.
+func listSize(v ref.Val) uint64 {
+	if _, isOptional := v.(*types.Optional); isOptional {
+		return 1
+	}
+	return size(v)
 }
 
 func newListCost(perItem float64, items uint64) uint64 {

@@ -33,6 +33,22 @@ func TestMeterAgreesWithTheTracker(t *testing.T) {
 	}
 }
 
+func TestAnOptionalInPlaceOfAListCostsWhatTheTrackerCharges(t *testing.T) {
+	scope := &cel.Scope{Inputs: map[string]cel.Input{"object": 0}}
+	var frame cel.Frame
+	frame.Begin(t.Context(), inputs{values.Shared(object{"names": []any{"a", "b", "c"}})}, 0)
+	for _, call := range []string{"sets.contains(%s, [1])", "sets.intersects([1], %s)", "sets.equivalent(%s, [1])", "%s.flatten()", "%s.flatten(2)", "1 in %s"} {
+		source := fmt.Sprintf(call, "dyn(object.?names)")
+		e, _ := cel.Compile(source, cel.Anything, cel.Options{})
+		program := cel.NewPlanner(0).Program(scope, e)
+		got := expect.Must(frame.Run(celconfig.RuntimeCELCostBudget, program)).Cost
+		if want := expect.Must(frame.RunTracked(celconfig.RuntimeCELCostBudget, program)).Cost; got != want || got == 0 {
+			t.Errorf("%s costs %d, want %d", source, got, want)
+		}
+		frame.Forget()
+	}
+}
+
 func FuzzMeter(f *testing.F) { fuzzSeeds(f, checkMeter) }
 
 type meterCounts struct{ metered, declined, failed int }
